@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.24)
+project(Heddle VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+# In dependency order: a folder uses only those before it.
+foreach(folder support arch ir ptx assembler image jit device cuda cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+option(HEDDLE_TESTS "Build the tests" ON)
+if(HEDDLE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

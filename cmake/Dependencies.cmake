@@ -1,0 +1,19 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+find_package(CUDAToolkit REQUIRED)
+
+find_program(LLVM_CONFIG REQUIRED
+  NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22 llvm-config)
+execute_process(COMMAND ${LLVM_CONFIG} --cmakedir
+  OUTPUT_VARIABLE LLVM_DIR OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(LLVM REQUIRED CONFIG)
+if(LLVM_VERSION_MAJOR LESS 19)
+  message(FATAL_ERROR "Heddle needs LLVM 19 or newer, and ${LLVM_CONFIG} is ${LLVM_VERSION}")
+endif()

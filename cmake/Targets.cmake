@@ -1,0 +1,26 @@
+# heddle_library(NAME [FOLDERS dir...] [DEPENDS target...])
+# The static library heddle_NAME, from the sources in this folder or in the FOLDERS under it.
+function(heddle_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;DEPENDS")
+  if(NOT arg_FOLDERS)
+    set(arg_FOLDERS .)
+  endif()
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  add_library(heddle_${name} STATIC ${sources})
+  target_include_directories(heddle_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(heddle_${name} PUBLIC ${arg_DEPENDS})
+endfunction()
+
+# heddle_unit_tests(NAME DEPENDS target...)
+# The GoogleTest program NAME_test, from every *_test.cpp in or under this folder.
+function(heddle_unit_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "DEPENDS")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+  add_executable(${name}_test ${sources})
+  # Optimising tests costs more time than it saves.
+  target_compile_options(${name}_test PRIVATE -O0)
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE ${arg_DEPENDS} GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
+endfunction()

@@ -1,0 +1,1 @@
+heddle_library(ir FOLDERS . analysis passes DEPENDS heddle_support)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ir/function.h"
+
+// Edits of the control-flow graph that keep predecessors and phis right.
+namespace heddle::ir {
+
+/// Moves the instructions from `position` on into a new block, to which `block` then jumps.
+BlockId splitBlock(Function& function, BlockId block, size_t position);
+/// Puts a new block on the edge.
+BlockId splitEdge(Function& function, BlockId from, BlockId to);
+/// Forgets the edge at both ends, with its phi sources. The terminator is the caller's to change.
+void removeEdge(Function& function, BlockId from, BlockId to);
+/// Drops unreachable blocks, and numbers the rest in reverse post-order.
+void sortBlocks(Function& function);
+/// Replaces each use of a value by its entry in `replacements`, if it has one, following chains.
+void replaceUses(Function& function, const std::vector<Value>& replacements);
+
+} // namespace heddle::ir

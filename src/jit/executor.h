@@ -1,0 +1,38 @@
+#pragma once
+
+#include "jit/compile.h"
+#include "jit/launch.h"
+
+namespace heddle::jit {
+
+/// Runs the blocks of a launch on the calling thread, one at a time. It owns one block's shared
+/// memory, local memory and registers, and is meant to be reused from launch to launch.
+class Executor {
+public:
+  enum class Status : uint8_t {
+    Finished,
+    /// The block in hand spins on something outside itself. It keeps its state: run other blocks
+    /// and launches on other executors, then `resume`.
+    Waiting,
+    Faulted,
+  };
+
+  Executor();
+  ~Executor();
+
+  /// Prepares for a launch, dropping any block in hand. `program` outlives the work.
+  void bind(const Program& program, const Launch& launch);
+  /// Runs blocks `first` to `first + count - 1`, numbered with x varying fastest. A program that
+  /// `mayWait` takes one block at a time.
+  Status run(uint64_t first, uint64_t count);
+  Status resume();
+  const Fault& fault() const;
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+bool mayWait(const Program& program);
+
+} // namespace heddle::jit

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "jit/llvm/builder.h"
+
+#include <string>
+
+namespace heddle::jit {
+
+/// Optimises the module and compiles it to a position-independent ELF object for the host.
+std::string emitObject(Builder& builder);
+
+} // namespace heddle::jit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+namespace heddle::jit {
+
+/// An ELF object from the code generator, relocated and executable. Loading needs no LLVM, so a
+/// run with a warm cache never pays for it.
+class LoadedObject {
+public:
+  /// `resolve` gives the address of an undefined symbol, or null to look among the C library's
+  /// and the compiler's support routines.
+  LoadedObject(std::string_view object,
+               const std::function<const void*(std::string_view)>& resolve);
+  ~LoadedObject();
+  LoadedObject(const LoadedObject&) = delete;
+  LoadedObject& operator=(const LoadedObject&) = delete;
+
+  void* symbol(const std::string& name) const { return symbols_.at(name); }
+
+private:
+  void* memory_ = nullptr;
+  size_t bytes_ = 0;
+  std::map<std::string, void*> symbols_;
+};
+
+} // namespace heddle::jit

@@ -1,0 +1,1 @@
+heddle_library(support DEPENDS fmt::fmt PkgConfig::xxhash)
