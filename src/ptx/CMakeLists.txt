@@ -1,0 +1,1 @@
+heddle_library(ptx FOLDERS . syntax lower DEPENDS heddle_ir)

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "ptx/lower/statement.h"
+
+namespace heddle::ptx {
+
+/// How the instructions with one opcode are lowered.
+struct Handler {
+  std::string_view opcode;
+  void (*lower)(Statement&);
+  unsigned target = 10; ///< The lowest that has any of its forms.
+  /// Where families share an opcode, the modifier that picks this handler. It stays untaken.
+  std::string_view modifier = {};
+};
+
+/// Null for an unknown opcode.
+const Handler* findHandler(const Statement& statement);
+
+// Each file in this folder has one table, `std::span<const Handler> nameHandlers()`, and
+// handlers.cpp lists them all.
+
+// Arithmetic.
+
+// Data movement, synchronisation and control flow.
+
+// Matrices, textures and asynchronous copies.
+
+} // namespace heddle::ptx
