@@ -1,0 +1,53 @@
+#pragma once
+
+#include "arch/board.h"
+#include "image/load_error.h"
+#include "ir/module.h"
+
+#include <memory>
+
+namespace heddle::image {
+
+/// Device code as a host program hands it over. Making one reads nothing and cannot fail.
+struct Binary {
+  std::string name;              ///< For messages.
+  const void* wrapper = nullptr; ///< The argument of `__cudaRegisterFatBinary`, or else:
+  std::string bytes;             ///< A fat binary, a cubin or PTX text.
+};
+
+/// A copy of the fat binary, cubin or NUL-terminated PTX at `image`, whose size only its own
+/// headers tell, as `cuModuleLoadData` takes it. Throws `LoadError`.
+Binary copyBinary(const void* image, std::string name);
+
+/// What a kernel's machine code takes, for cudaFuncGetAttributes and occupancy.
+struct KernelResources {
+  uint32_t registers = 0;  ///< Per thread.
+  uint32_t localBytes = 0; ///< Stack frame and spills, per thread.
+  uint32_t barriers = 1;
+};
+
+/// A binary loaded for one board. Safe on any thread.
+class Program {
+public:
+  /// Chooses an image as the driver does, and parses and links it. Throws `LoadError`, so make one
+  /// only when the program first needs a kernel or variable of it. `board` outlives it.
+  Program(const Binary& binary, const arch::Board& board);
+  ~Program();
+
+  const ir::Module& module() const;
+  /// cudaFuncAttributes' ptxVersion and binaryVersion, as 10 * major + minor.
+  unsigned ptxVersion() const;
+  unsigned binaryVersion() const;
+
+  /// Of function `kernel` of the module. The first call may have to assemble it.
+  KernelResources resources(uint32_t kernel) const;
+  /// Whether the registers of a block of `threads` fit on an SM. Unlike `resources`, this is cheap
+  /// enough for every launch: it assembles only when the answer could be no.
+  bool registersFit(uint32_t kernel, uint32_t threads) const;
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+} // namespace heddle::image
