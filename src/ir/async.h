@@ -1,0 +1,22 @@
+#pragma once
+
+#include "ir/detail.h"
+
+namespace heddle::ir {
+
+/// Each thread counts its groups of plain copies and of bulk copies apart.
+enum class AsyncGroup : uint8_t { Copies, Bulk };
+
+struct BulkForm {
+  Space from = Space::Global;
+  bool reduces = false;
+};
+
+/// The first bit of each field of an mbarrier's 64-bit word, which is also an arrival's state.
+/// The byte count is signed, and borrows from the field above it while it is negative.
+namespace mbarrier {
+inline constexpr unsigned countBits = 20;
+inline constexpr unsigned pending = 0, bytes = 20, expected = 41, phase = 63;
+} // namespace mbarrier
+
+} // namespace heddle::ir
