@@ -1,0 +1,70 @@
+#include "support/files.h"
+
+#include "support/descriptor.h"
+#include "support/environment.h"
+#include "support/error.h"
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+namespace heddle {
+
+std::optional<std::string> tryReadFile(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? file.readAll() : std::nullopt;
+}
+
+std::string readFile(const std::string& path) {
+  std::optional<std::string> bytes = tryReadFile(path);
+  if (!bytes) fail("cannot read {}: {}", path, strerror(errno));
+  return std::move(*bytes);
+}
+
+bool replaceFile(const std::string& path, std::string_view bytes, unsigned permissions) {
+  uint64_t unique = 0;
+  if (getrandom(&unique, sizeof unique, 0) < 0) return false;
+  const std::string draft = fmt::format("{}.{:x}", path, unique);
+  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions));
+  if (!file) return false;
+  if (file.writeAll(bytes) && rename(draft.c_str(), path.c_str()) == 0) return true;
+  const int cause = errno;
+  unlink(draft.c_str());
+  errno = cause;
+  return false;
+}
+
+void writeFile(const std::string& path, std::string_view bytes) {
+  struct stat status{};
+  bool written = false;
+  if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+    written = file && file.writeAll(bytes);
+  } else {
+    written = replaceFile(path, bytes, 0666);
+  }
+  if (!written) fail("cannot write {}: {}", path, strerror(errno));
+}
+
+std::string fileStamp(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {};
+  return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+TemporaryFolder::TemporaryFolder() {
+  const std::string parent = environmentVariable("TMPDIR").value_or("/tmp");
+  path_ = parent + "/heddle-XXXXXX";
+  if (!mkdtemp(path_.data())) fail("cannot make a folder in {}: {}", parent, strerror(errno));
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+} // namespace heddle
