@@ -1,5 +1,7 @@
 #pragma once
 
+#include "jit/llvm/host.h"
+
 #include <llvm-c/Types.h>
 
 #include <cstdint>
@@ -42,6 +44,8 @@ public:
   unsigned lanes() const { return type().lanes; }
   /// The sign-extended contents of an integer constant, or of a splat of one.
   std::optional<int64_t> constant() const;
+  /// Likewise for each lane, if all are constant.
+  std::optional<std::vector<int64_t>> constantLanes() const;
   /// A constant of this value's type.
   Val like(int64_t contents) const;
   Val likeFloat(double contents) const;
@@ -90,6 +94,11 @@ Val resize(Val a, unsigned bits, bool isSigned = false);
 Val bitcast(Val a, HostType type);
 Val asFloat(Val a);
 Val asInteger(Val a);
+/// These round to nearest even. `floatToInteger` truncates, and needs a result that is in range.
+Val resizeFloat(Val a, unsigned bits);
+Val integerToFloat(Val a, unsigned bits, bool isSigned);
+Val floatToInteger(Val a, unsigned bits, bool isSigned);
+Val isNan(Val a);
 
 /// Gives `a` itself if it already has that many lanes.
 Val splat(Val a, unsigned lanes);
@@ -104,12 +113,6 @@ Val concatenate(std::span<const Val> parts);
 /// Lane `i` of a mask as bit `i` of an integer with as many bits as the mask has lanes.
 Val maskBits(Val mask);
 Val anyLane(Val mask);
-
-/// What the code generator may use. `HEDDLE_HOST_CPU` narrows it to an LLVM CPU such as x86-64-v3.
-struct HostFeatures {
-  unsigned vectorBits = 128;
-  bool avx2 = false, avx512 = false, fma = false, f16c = false;
-};
 
 using Label = LLVMBasicBlockRef;
 
@@ -135,6 +138,7 @@ public:
   const HostFeatures& host() const { return host_; }
   LLVMModuleRef module() const { return module_; }
   LLVMBuilderRef raw() const { return builder_; }
+  LLVMContextRef context() const { return context_; }
   LLVMTypeRef rawType(HostType type) const;
 
   Val integer(unsigned bits, int64_t contents, unsigned lanes = 1);
@@ -201,6 +205,14 @@ public:
            CallKind kind = {});
 
 private:
+  LLVMTypeRef functionType(HostType result, std::span<const HostType> parameters) const;
+  LLVMValueRef defineFunction(std::string_view name, LLVMTypeRef type);
+  LLVMValueRef thunkFor(LLVMValueRef callee);
+  void addAttribute(LLVMValueRef function, std::string_view name, std::string_view value = {});
+  bool isTerminated() const;
+  /// Gives a memory instruction its alias class.
+  Val classify(Val instruction, const Access& access);
+
   HostFeatures host_;
   LLVMContextRef context_;
   LLVMModuleRef module_;
@@ -217,7 +229,7 @@ public:
   explicit operator bool() const { return static_cast<bool>(address_); }
   HostType type() const { return type_; }
   Val get() const { return address_.builder().load(type_, address_); }
-  void set(Val value) const { address_.builder().store(value, address_); }
+  void set(Val value) const { address_.builder().store(splat(value, type_.lanes), address_); }
 
 private:
   HostType type_;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 
 namespace heddle::jit {
@@ -14,15 +15,16 @@ public:
   /// and the compiler's support routines.
   LoadedObject(std::string_view object,
                const std::function<const void*(std::string_view)>& resolve);
-  ~LoadedObject();
-  LoadedObject(const LoadedObject&) = delete;
-  LoadedObject& operator=(const LoadedObject&) = delete;
 
   void* symbol(const std::string& name) const { return symbols_.at(name); }
 
 private:
-  void* memory_ = nullptr;
-  size_t bytes_ = 0;
+  struct Unmap {
+    size_t bytes;
+    void operator()(char* memory) const;
+  };
+
+  std::unique_ptr<char, Unmap> memory_;
   std::map<std::string, void*> symbols_;
 };
 

@@ -1,0 +1,4 @@
+heddle_library(jit FOLDERS . runtime DEPENDS heddle_ir Threads::Threads)
+
+heddle_library(jit_codegen FOLDERS llvm ops plan codegen DEPENDS heddle_ir LLVM)
+target_include_directories(heddle_jit_codegen SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})

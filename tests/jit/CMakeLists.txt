@@ -1,0 +1,1 @@
+heddle_unit_tests(jit DEPENDS heddle_jit heddle_jit_codegen)
