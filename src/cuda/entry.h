@@ -1,0 +1,57 @@
+#pragma once
+
+// An entry point is a function in `heddle::cuda::api`, in any file of this folder, with the name
+// and parameters that the toolkit's header gives it. It returns void and throws `Failure`:
+//
+//     namespace heddle::cuda::api {
+//     void cudaMemGetInfo(size_t* free, size_t* total) { out(free) = ...; }
+//     }
+//
+// At build time generate_exports.py finds such definitions, which must start their line, and writes
+// the exported C functions around them, with their _ptsz and _ptds twins. Every other name in the
+// headers gets a function that returns "not supported". One entry point calls another as
+// `api::cudaFree(p)`. The few that return no status are written `HEDDLE_EXPORT TYPE name(...)`.
+
+#include "cuda/api.h"
+#include "cuda/handles.h"
+#include "device/system.h"
+
+#define HEDDLE_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace heddle::cuda {
+
+using device::addressOf;
+using device::pointerTo;
+using device::refuse;
+using device::require;
+
+/// What a pointer argument points to. A null one is an invalid value.
+template <class T>
+T& out(T* pointer) {
+  require(pointer != nullptr);
+  return *pointer;
+}
+template <class T>
+const T& in(const T* pointer) {
+  return out(pointer);
+}
+
+/// Stores a result that the caller need not ask for.
+template <class T, class Value>
+void setIfAsked(T* pointer, const Value& value) {
+  if (pointer) *pointer = static_cast<T>(value);
+}
+
+/// The calling thread's context, which a runtime call activates if need be. Throws its sticky
+/// error.
+device::Context& currentContext();
+/// The calling thread's device, without activating a context.
+device::Device& currentDevice();
+
+/// The stream behind a handle. Null is the legacy stream, or in a _ptsz or _ptds call the thread's.
+std::shared_ptr<device::Stream> streamOf(cudaStream_t handle);
+
+/// Refuses the call under way as not supported, and says once which `feature` of it is the cause.
+[[noreturn]] void unsupported(const char* feature);
+
+} // namespace heddle::cuda

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "device/failure.h"
+
+#include <memory>
+#include <typeinfo>
+
+// The objects that the program holds handles to. A handle is its object's address, and is looked
+// up before use, so that a null, stale or mistyped one is an error and not a crash.
+
+namespace heddle::device {
+class Context;
+}
+
+namespace heddle::cuda {
+
+namespace detail {
+void addHandle(std::shared_ptr<void> object, const std::type_info& type,
+               const device::Context* owner);
+std::shared_ptr<void> findHandle(const void* handle, const std::type_info& type);
+} // namespace detail
+
+/// Keeps `object` until it is retired or its `owner`, if it has one, is reset.
+template <class Handle, class T>
+Handle publish(const std::shared_ptr<T>& object, const device::Context* owner) {
+  detail::addHandle(object, typeid(T), owner);
+  return reinterpret_cast<Handle>(object.get());
+}
+
+template <class T>
+std::shared_ptr<T> tryLookUp(const void* handle) {
+  return std::static_pointer_cast<T>(detail::findHandle(handle, typeid(T)));
+}
+
+template <class T>
+std::shared_ptr<T> lookUp(const void* handle, cudaError_t error = cudaErrorInvalidResourceHandle) {
+  auto object = tryLookUp<T>(handle);
+  device::require(object != nullptr, error);
+  return object;
+}
+
+void retire(const void* handle);
+void retireAllOf(const device::Context& owner);
+
+} // namespace heddle::cuda

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "device/range_allocator.h"
+
+#include <array>
+#include <cstddef>
+
+namespace heddle::device {
+
+enum class MemoryKind : uint8_t;
+
+/// One device's range of addresses, carved up as the hardware does it: an allocation over 1 MB has
+/// 2 MB pages of its own, and smaller ones of one kind share pages. The host commits a page when it
+/// is first touched, as a huge page where it can.
+class Arena {
+public:
+  static constexpr uint64_t pageBytes = 2 << 20, alignment = 512;
+
+  struct Segment {
+    uint64_t bytes;
+    MemoryKind kind;
+  };
+
+  /// Reserves addresses for at least `bytes`. Throws `Error` if the host will not.
+  explicit Arena(uint64_t bytes);
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  /// Fails if the pages in use for `kind` would pass `limit` bytes.
+  std::optional<uint64_t> allocate(uint64_t bytes, MemoryKind kind, uint64_t limit);
+  void free(uint64_t address, uint64_t bytes, MemoryKind kind);
+
+  uint64_t base() const { return base_; }
+  uint64_t usedBytes(MemoryKind kind) const { return heap(kind).usedBytes; }
+  /// The pages in use, by address.
+  const std::map<uint64_t, Segment>& segments() const { return segments_; }
+  /// Goes up whenever `segments` changes.
+  uint64_t version() const { return version_; }
+
+private:
+  struct Heap {
+    RangeAllocator sharedSpace;
+    uint64_t sharedPages = 0, usedBytes = 0;
+  };
+
+  Heap& heap(MemoryKind kind) { return heaps_[static_cast<size_t>(kind)]; }
+  const Heap& heap(MemoryKind kind) const { return heaps_[static_cast<size_t>(kind)]; }
+  std::optional<uint64_t> map(uint64_t bytes, MemoryKind kind, uint64_t limit);
+  void unmap(uint64_t address);
+
+  uint64_t base_, bytes_, accessibleEnd_;
+  RangeAllocator freePages_;
+  std::map<uint64_t, Segment> segments_;
+  std::array<Heap, 3> heaps_;
+  uint64_t version_ = 0;
+};
+
+} // namespace heddle::device

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "device/operation.h"
+
+namespace heddle::device {
+
+class Capture;
+class Event;
+class Node;
+
+/// A queue of device work, or while it captures, a cursor in a graph. Safe on any thread.
+class Stream : public std::enable_shared_from_this<Stream> {
+public:
+  /// The legacy stream and the blocking streams of a context wait for each other's earlier work.
+  enum class Kind : uint8_t { Legacy, Blocking, NonBlocking };
+
+  /// Use `Context::makeStream`.
+  Stream(Context& context, Kind kind, int priority);
+
+  Context& context() const { return context_; }
+  Kind kind() const { return kind_; }
+  int priority() const { return priority_; }
+  uint64_t id() const { return id_; }
+
+  /// Returns its task, or nothing if it was captured.
+  TaskPtr enqueue(Operation operation);
+  /// Queues work that cannot be captured.
+  void submit(const TaskPtr& task);
+  /// Queues the tasks that `submitAfter` submits. It is given a task for them to follow, and
+  /// returns the last.
+  TaskPtr submitGroup(const std::function<TaskPtr(const TaskPtr&)>& submitAfter);
+
+  /// `isExternal` makes a capture add a node for the event, instead of edges.
+  void record(const std::shared_ptr<Event>& event, bool isExternal = false);
+  void waitFor(const std::shared_ptr<Event>& event, bool isExternal = false);
+  void waitFor(const TaskPtr& task);
+
+  /// These throw the context's sticky error.
+  void synchronize();
+  bool isIdle();
+
+  /// The capture that this stream is part of, if any.
+  std::shared_ptr<Capture> capture() const;
+
+  /// Hints that are kept only to be read back, indexed by cudaLaunchAttributeID.
+  std::vector<cudaLaunchAttributeValue> attributes;
+
+private:
+  friend class Capture;
+  friend class Context;
+
+  /// Guards the order of all streams, events and captures.
+  static SpinMutex& orderMutex();
+  void refuseIfCapturing();
+  std::vector<TaskPtr> predecessors();
+  void submitLocked(const TaskPtr& task, const TaskPtr& alsoAfter = nullptr);
+  void throttle(std::unique_lock<SpinMutex>& lock);
+
+  Context& context_;
+  const Kind kind_;
+  const int priority_;
+  const uint64_t id_;
+  TaskPtr last_;
+  TaskPtr checkpoint_; ///< The host waits for this before it runs too far ahead.
+  uint32_t sinceCheckpoint_ = 0;
+  std::shared_ptr<Capture> capture_;
+  std::vector<Node*> frontier_; ///< What the next captured node depends on.
+};
+
+} // namespace heddle::device

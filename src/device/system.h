@@ -1,0 +1,60 @@
+#pragma once
+
+#include "arch/board.h"
+#include "device/context.h"
+#include "device/memory.h"
+
+namespace heddle::device {
+
+class Pool;
+class Scheduler;
+
+/// One GPU of the board.
+class Device {
+public:
+  Device(const arch::Board& board, unsigned ordinal);
+
+  const arch::Board& board() const { return board_; }
+  unsigned ordinal() const { return ordinal_; }
+  /// The context that the runtime API uses.
+  Context& primaryContext() { return primaryContext_; }
+  /// The greatest stream priority, which is the lowest number. The least is 0.
+  int greatestPriority() const;
+
+  const std::shared_ptr<Pool> defaultPool;
+  const std::shared_ptr<Pool> graphPool; ///< For graphs' allocation nodes.
+
+private:
+  const arch::Board& board_;
+  const unsigned ordinal_;
+  Context primaryContext_;
+};
+
+/// The board of this process, as HEDDLE_GPU, HEDDLE_THREADS and CUDA's variables describe it. It is
+/// made on first use and never freed, so it serves static constructors and destructors too.
+class System {
+public:
+  /// Throws `Failure` for bad settings, and like CUDA in a child forked after the first use.
+  static System& get();
+  /// Null where `get` would have to make it, or would throw.
+  static System* existing();
+
+  const arch::Board& board() const { return board_; }
+  Memory& memory() { return memory_; }
+  Scheduler& scheduler() { return *scheduler_; }
+  unsigned deviceCount() const { return static_cast<unsigned>(devices_.size()); }
+  /// Throws `Failure` if there is no such device.
+  Device& device(int ordinal);
+  bool launchesBlock() const { return launchesBlock_; }
+
+private:
+  System();
+
+  const arch::Board board_;
+  const bool launchesBlock_;
+  Memory memory_;
+  Scheduler* const scheduler_;
+  std::vector<std::unique_ptr<Device>> devices_;
+};
+
+} // namespace heddle::device
