@@ -31,6 +31,7 @@ struct Architecture {
 
 /// The versions of the real architectures that Heddle assembles for, lowest first.
 std::span<const unsigned> realVersions();
+bool isImplemented(Architecture architecture);
 
 /// Reads `sm_XY` or `compute_XY` for any version, as a PTX `.target` may spell it.
 std::optional<Architecture> parseArchitecture(std::string_view name);
@@ -38,7 +39,7 @@ std::optional<Architecture> parseArchitecture(std::string_view name);
 Architecture parseReal(std::string_view name);
 Architecture parseVirtual(std::string_view name);
 
-/// The highest portable virtual architecture that `real` implements: `compute_20` for `sm_21`.
+/// The virtual architecture that goes with `real`: its namesake, or `compute_20` for `sm_21`.
 Architecture virtualOf(Architecture real);
 
 /// Whether PTX for the virtual architecture `ptx` can be assembled for `real`.

@@ -32,11 +32,9 @@ struct Board {
   double bytesPerSecond() const { return 2e6 * clocks.memoryMegahertz * memory.busBits / 8; }
 };
 
-/// The ids of the built-in boards, oldest first.
-std::span<const std::string_view> boardIds();
-
 /// A built-in board, in any letter case and with or without spaces and dashes, or the board file at
-/// that path. Each of `settings` is a `KEY=VALUE` that replaces what the files say. Throws `Error`.
-Board loadBoard(std::string_view nameOrPath, std::span<const std::string> settings = {});
+/// that path. Each of `overrides` is a `KEY=VALUE` that replaces what the files say. Throws
+/// `Error`.
+Board loadBoard(std::string_view nameOrPath, std::span<const std::string> overrides = {});
 
 } // namespace heddle::arch

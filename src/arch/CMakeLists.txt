@@ -1,0 +1,12 @@
+heddle_library(arch DEPENDS heddle_support tomlplusplus::tomlplusplus)
+
+file(GLOB_RECURSE descriptions CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/boards/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${descriptions})
+set(entries "")
+foreach(description ${descriptions})
+  file(READ ${description} text)
+  cmake_path(RELATIVE_PATH description BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+  string(APPEND entries "      {\"${description}\", R\"toml(${text})toml\"},\n")
+endforeach()
+configure_file(builtin_files.cpp.in builtin_files.cpp @ONLY)
+target_sources(heddle_arch PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/builtin_files.cpp)

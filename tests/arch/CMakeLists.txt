@@ -1,0 +1,1 @@
+heddle_unit_tests(arch DEPENDS heddle_arch CUDA::toolkit)
