@@ -3,6 +3,7 @@
 #include "support/descriptor.h"
 #include "support/environment.h"
 #include "support/error.h"
+#include "support/text.h"
 
 #include <spawn.h>
 #include <sys/stat.h>
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <sstream>
 
 namespace heddle {
 namespace {
@@ -67,8 +67,8 @@ ProcessResult runProcess(const std::vector<std::string>& command, const ProcessO
 }
 
 std::optional<std::string> findProgram(const std::string& name) {
-  std::istringstream folders(environmentVariable("PATH").value_or("/bin:/usr/bin"));
-  for (std::string folder; std::getline(folders, folder, ':');) {
+  const std::string folders = environmentVariable("PATH").value_or("/bin:/usr/bin");
+  for (const std::string_view folder : split(folders, ':')) {
     std::string path = fmt::format("{}/{}", folder.empty() ? "." : folder, name);
     struct stat status{};
     if (stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
