@@ -2,13 +2,25 @@
 
 #include "ir/function.h"
 
+#include <span>
+
 // Edits of the control-flow graph that keep predecessors and phis right.
 namespace heddle::ir {
+
+std::span<Instruction> phisOf(Block& block);
+std::span<const Instruction> phisOf(const Block& block);
+/// A phi with `result`, typed by its width.
+Instruction makePhi(const Function& function, Value result, std::vector<Value> sources);
+Instruction makeJump(const Location& location);
+void prepend(Block& block, std::vector<Instruction> instructions);
 
 /// Moves the instructions from `position` on into a new block, to which `block` then jumps.
 BlockId splitBlock(Function& function, BlockId block, size_t position);
 /// Puts a new block on the edge.
 BlockId splitEdge(Function& function, BlockId from, BlockId to);
+/// Makes `predecessors` reach `block` through one new block, which merges their phi sources.
+BlockId splitPredecessors(Function& function, BlockId block,
+                          const std::vector<BlockId>& predecessors);
 /// Forgets the edge at both ends, with its phi sources. The terminator is the caller's to change.
 void removeEdge(Function& function, BlockId from, BlockId to);
 /// Drops unreachable blocks, and numbers the rest in reverse post-order.

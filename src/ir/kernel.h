@@ -24,6 +24,7 @@ struct Kernel {
   std::vector<Routine> functions; ///< The kernel itself comes first.
   std::vector<Symbol> symbols;
   std::vector<std::string> files;
+  unsigned target = 0; ///< The module's virtual architecture.
   unsigned addressBits = 64;
   uint32_t staticSharedBytes = 0;  ///< Without the reserved bytes.
   uint32_t dynamicSharedStart = 0; ///< The shared address at which the dynamic part begins.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/analysis/traversal.h"
 #include "ir/function.h"
 
 namespace heddle::ir {
@@ -23,6 +24,9 @@ public:
   }
 
 private:
+  /// Nodes from `blockCount` on are virtual.
+  DominatorTree(const Graph& graph, uint32_t root, size_t blockCount);
+
   std::vector<BlockId> parent_;
   std::vector<std::vector<BlockId>> children_;
   std::vector<uint32_t> enter_, leave_;

@@ -14,6 +14,8 @@ void buildSsa(Function& function);
 /// removes dead code and sorts the blocks.
 void simplify(Function& function);
 
+/// Whether it may go when nothing reads its results.
+bool isRemovable(const Operation& operation);
 void removeDeadCode(Function& function);
 
 /// Inlines direct calls, up to a bound on growth, and drops the functions left unreachable.
@@ -21,9 +23,12 @@ void removeDeadCode(Function& function);
 void inlineCalls(Kernel& kernel);
 
 /// Fuses a multiply into an add or subtract where ptxas does: neither names a rounding mode.
-void fuseMultiplyAdd(Function& function);
+/// Products left over are given one, so that no later run fuses more. Where `truncates`, as on 1.x,
+/// a single-precision product is rounded toward zero instead.
+void fuseMultiplyAdd(Function& function, bool truncates = false);
 
-/// Gives generic accesses their space where the address can come from only one.
+/// Gives generic accesses their space where the address can come from only one. Conversions
+/// of global addresses, and of 64-bit constant ones, then become copies.
 void inferSpaces(Function& function);
 
 /// Gives each natural loop one preheader, one latch, and exit blocks entered from it alone.
