@@ -29,6 +29,9 @@ struct Architecture {
   auto operator<=>(const Architecture&) const = default;
 };
 
+/// nvcc 13 has dropped the architectures below this one.
+inline constexpr Architecture lowestInNvcc{75};
+
 /// The versions of the real architectures that Heddle assembles for, lowest first.
 std::span<const unsigned> realVersions();
 bool isImplemented(Architecture architecture);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arch/board.h"
+#include "image/kernel_resources.h"
 #include "image/load_error.h"
 #include "ir/module.h"
 
@@ -18,13 +19,6 @@ struct Binary {
 /// A copy of the fat binary, cubin or NUL-terminated PTX at `image`, whose size only its own
 /// headers tell, as `cuModuleLoadData` takes it. Throws `LoadError`.
 Binary copyBinary(const void* image, std::string name);
-
-/// What a kernel's machine code takes, for cudaFuncGetAttributes and occupancy.
-struct KernelResources {
-  uint32_t registers = 0;  ///< Per thread.
-  uint32_t localBytes = 0; ///< Stack frame and spills, per thread.
-  uint32_t barriers = 1;
-};
 
 /// A binary loaded for one board. Safe on any thread.
 class Program {

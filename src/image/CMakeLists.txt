@@ -1,0 +1,1 @@
+heddle_library(image DEPENDS heddle_arch heddle_ptx PkgConfig::zstd PkgConfig::lz4)

@@ -1,0 +1,136 @@
+#include "image/choice.h"
+
+#include "image/load_error.h"
+#include "image/nvidia_cubin.h"
+#include "support/environment.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace heddle::image {
+namespace {
+
+using arch::Architecture;
+using Kind = Image::Kind;
+
+template <class Accept>
+const Image* highest(const std::vector<Image>& images, Accept accept) {
+  const Image* best = nullptr;
+  for (const Image& image : images)
+    if (accept(image) && (!best || image.architecture > best->architecture)) best = &image;
+  return best;
+}
+
+const Image* bestCubin(const DeviceCode& code, Kind kind, Architecture device) {
+  return highest(code.images, [&](const Image& image) {
+    return image.kind == kind && runsOn(image.architecture, device);
+  });
+}
+
+/// The highest PTX of each object, or nothing if one of them has none. `only` restricts its
+/// version.
+std::vector<const Image*> bestPtx(const DeviceCode& code, Architecture device,
+                                  std::optional<unsigned> only = std::nullopt) {
+  std::vector<const Image*> chosen;
+  for (const auto& images : code.objects.empty() ? std::span(&code.images, 1) : code.objects) {
+    chosen.push_back(highest(images, [&](const Image& image) {
+      return image.kind == Kind::Ptx && implements(device, image.architecture) &&
+             image.architecture.version == only.value_or(image.architecture.version);
+    }));
+    if (!chosen.back()) return {};
+  }
+  return chosen;
+}
+
+unsigned virtualVersion(const Image& cubin) {
+  return nvidia::virtualVersion(ElfFile(cubin.contents()));
+}
+
+std::string listContents(const DeviceCode& code) {
+  std::vector<std::string> names;
+  const auto list = [&](const std::vector<Image>& images) {
+    for (const Image& image : images)
+      if (image.kind != Kind::UnlinkedPtx && std::ranges::count(names, image.describe()) == 0)
+        names.push_back(image.describe());
+  };
+  list(code.images);
+  std::ranges::for_each(code.objects, list);
+  return names.empty() ? "no code" : join(names, ", ");
+}
+
+[[noreturn]] void refuse(const DeviceCode& code, const arch::Board& board, std::string_view cause,
+                         LoadError::Reason reason = LoadError::Reason::NoKernelImage) {
+  const Architecture real = board.chip.architecture;
+  const bool anyNvcc = real >= arch::lowestInNvcc;
+  throw LoadError(
+      reason,
+      fmt::format("no kernel image for the {} ({}): the binary holds {}{}. Rebuild {}with `{} "
+                  "-arch={}`, which includes PTX, or choose another board with --gpu",
+                  board.name, real.realName(), listContents(code), cause,
+                  code.objects.size() > 1 ? "every object " : "", anyNvcc ? "nvcc" : "heddle cc",
+                  real.realName()));
+}
+
+} // namespace
+
+DeviceCode readDeviceCode(std::string_view code, std::span<const std::string_view> objects) {
+  DeviceCode result{readImages(code)};
+  for (const std::string_view object : objects) {
+    std::vector<Image> images = readImages(object);
+    const auto cubin = std::ranges::find(images, Kind::NvidiaCubin, &Image::kind);
+    if (cubin == images.end() || !nvidia::isDeviceRuntime(ElfFile(cubin->contents())))
+      result.objects.push_back(std::move(images));
+  }
+  return result;
+}
+
+JitPolicy JitPolicy::fromEnvironment() {
+  return {environmentFlag("CUDA_FORCE_PTX_JIT"), environmentFlag("CUDA_DISABLE_PTX_JIT")};
+}
+
+Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy) {
+  const Architecture device = board.chip.architecture;
+  const Image* ours = policy.forced ? nullptr : bestCubin(code, Kind::HeddleCubin, device);
+  const Image* theirs = policy.forced ? nullptr : bestCubin(code, Kind::NvidiaCubin, device);
+  const Image* cubin =
+      !ours || (theirs && theirs->architecture > ours->architecture) ? theirs : ours;
+
+  // A cubin's own PTX gives the same results, and runs faster on a CPU.
+  if (cubin)
+    if (auto source = bestPtx(code, device, virtualVersion(*cubin)); !source.empty())
+      return {cubin, std::move(source)};
+  if (ours) return {ours};
+
+  std::vector<const Image*> ptx = bestPtx(code, device);
+  if (ptx.empty())
+    refuse(code, board,
+           theirs ? ", and Heddle cannot execute NVIDIA's machine code without PTX beside it"
+           : policy.forced ? ", and CUDA_FORCE_PTX_JIT rules out cubins"
+                           : "");
+  if (!theirs && policy.disabled)
+    refuse(code, board, ", and CUDA_DISABLE_PTX_JIT rules out PTX", LoadError::Reason::JitDisabled);
+  return {theirs, std::move(ptx)};
+}
+
+std::string verdict(const Image& image, const Choice& choice, const arch::Board& board,
+                    JitPolicy policy) {
+  const Architecture device = board.chip.architecture;
+  if (&image == choice.cubin) return "taken: the best compatible cubin";
+  if (std::ranges::count(choice.ptx, &image) != 0)
+    return choice.cubin
+               ? "executed in the cubin's place"
+               : "taken: no cubin fits, and it is the highest PTX that the board can compile";
+  if (image.isCubin()) {
+    if (!runsOn(image.architecture, device))
+      return fmt::format("does not run on {}", device.realName());
+    if (policy.forced) return "ignored: CUDA_FORCE_PTX_JIT is set";
+    return choice.cubin ? "another cubin is taken" : "cannot be executed";
+  }
+  if (image.kind != Kind::Ptx) return "not for the driver";
+  if (!implements(device, image.architecture))
+    return fmt::format("{} does not implement it", device.realName());
+  if (choice.cubin) return "a cubin is taken";
+  return choice.ptx.empty() ? "not compiled" : "higher PTX is taken";
+}
+
+} // namespace heddle::image

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "arch/board.h"
+#include "image/image.h"
+
+namespace heddle::image {
+
+/// All that one registration or module holds.
+struct DeviceCode {
+  std::vector<Image> images;
+  /// If it is device-linked: the images of each object, without libcudadevrt's.
+  std::vector<std::vector<Image>> objects;
+};
+
+/// Throws `Error`.
+DeviceCode readDeviceCode(std::string_view code, std::span<const std::string_view> objects = {});
+
+struct JitPolicy {
+  bool forced = false;   ///< CUDA_FORCE_PTX_JIT: cubins are ignored.
+  bool disabled = false; ///< CUDA_DISABLE_PTX_JIT: PTX is not compiled.
+
+  static JitPolicy fromEnvironment();
+};
+
+/// The driver's choice, and what Heddle executes for it. It points into the `DeviceCode`.
+struct Choice {
+  /// The best compatible cubin. Without one the driver compiles `ptx`.
+  const Image* cubin = nullptr;
+  /// What is executed, one for each object. If there is none, `cubin` is Heddle's and is executed.
+  std::vector<const Image*> ptx;
+};
+
+/// Throws `LoadError` with what the code holds and what to do, if `board` can run none of it.
+Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy);
+
+/// Why `image` is or is not in `choice`.
+std::string verdict(const Image& image, const Choice& choice, const arch::Board& board,
+                    JitPolicy policy);
+
+} // namespace heddle::image

@@ -1,0 +1,97 @@
+#include "image/image.h"
+
+#include "image/bytes.h"
+#include "image/fat_binary.h"
+#include "image/nvidia_cubin.h"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+namespace heddle::image {
+namespace {
+
+/// Takes the next word of PTX from `text`; empty at its end.
+std::string_view takeWord(std::string_view& text) {
+  constexpr std::string_view separators = " \t\r\n,/";
+  const auto skipPast = [&](std::string_view end) {
+    const size_t found = text.find(end, 2);
+    text.remove_prefix(found == std::string_view::npos ? text.size() : found + end.size());
+  };
+  while (!text.empty() && separators.find(text[0]) != std::string_view::npos) {
+    if (text.starts_with("//"))
+      skipPast("\n");
+    else if (text.starts_with("/*"))
+      skipPast("*/");
+    else
+      text.remove_prefix(1);
+  }
+  const std::string_view word = text.substr(0, text.find_first_of(separators));
+  text.remove_prefix(word.size());
+  return word;
+}
+
+/// Reads only the heading, so that choosing an image parses none.
+arch::Architecture ptxTarget(std::string_view text) {
+  bool inTarget = false;
+  for (std::string_view word = takeWord(text); !word.empty(); word = takeWord(text)) {
+    if (const auto target = arch::parseArchitecture(word); target && inTarget) return *target;
+    inTarget |= word == ".target";
+  }
+  fail("not a fat binary, a cubin, or PTX with a .target");
+}
+
+size_t decompress(const Image& image, std::string& into) {
+  if (image.compression == Image::Compression::Zstd)
+    return ZSTD_decompress(into.data(), into.size(), image.stored.data(), image.stored.size());
+  return LZ4_decompress_safe(image.stored.data(), into.data(),
+                             static_cast<int>(image.stored.size()), static_cast<int>(into.size()));
+}
+
+} // namespace
+
+std::string Image::describe() const {
+  switch (kind) {
+  case Kind::Ptx: return architecture.virtualName() + " PTX";
+  case Kind::NvidiaCubin: return fmt::format("NVIDIA's {} cubin", architecture.realName());
+  case Kind::HeddleCubin: return fmt::format("Heddle's {} cubin", architecture.realName());
+  case Kind::UnlinkedPtx: return fmt::format("unlinked {} code", architecture.realName());
+  case Kind::Other: break;
+  }
+  return fmt::format("{} code of another kind", architecture.realName());
+}
+
+std::string Image::contents() const {
+  if (std::max(size, stored.size()) > maxImageBytes)
+    fail("{} has {} bytes, and the limit is {} MB", describe(), size, maxImageBytes >> 20);
+  std::string bytes;
+  if (compression == Compression::None) {
+    bytes = stored;
+  } else {
+    bytes.resize(size);
+    if (decompress(*this, bytes) != size) fail("damaged: {} does not decompress", describe());
+  }
+  if (kind == Kind::Ptx || kind == Kind::UnlinkedPtx) bytes.resize(upToNul(bytes).size());
+  return bytes;
+}
+
+std::vector<Image> readImages(std::string_view bytes) {
+  if (isFatBinary(bytes)) return readFatBinary(bytes);
+  if (ElfFile::matches(bytes)) {
+    const ElfFile file(bytes);
+    if (!file.isCubin()) fail("an ELF file for the host, not a cubin");
+    return {{Image::Kind::NvidiaCubin, nvidia::realArchitecture(file), bytes, bytes.size()}};
+  }
+  return {{Image::Kind::Ptx, ptxTarget(upToNul(bytes)), bytes, bytes.size()}};
+}
+
+size_t imageSizeAt(const char* start) {
+  // No magic number has a NUL in it, so this reads nothing past the end of a short string.
+  const std::string_view magic(start, strnlen(start, 4));
+  if (isFatBinary(magic)) return fatBinaryAt(start).size();
+  if (ElfFile::matches(magic)) return ElfFile::sizeAt(start);
+  return std::strlen(start);
+}
+
+} // namespace heddle::image
