@@ -8,6 +8,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_package(CUDAToolkit REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 find_program(LLVM_CONFIG REQUIRED
   NAMES llvm-config-19 llvm-config-20 llvm-config-21 llvm-config-22 llvm-config)

@@ -24,3 +24,30 @@ function(heddle_unit_tests name)
   target_link_libraries(${name}_test PRIVATE ${arg_DEPENDS} GTest::gmock GTest::gtest_main)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
+
+# heddle_script_test(NAME SCRIPT [argument...])
+# The test NAME, which runs a Python script in this folder that builds on tests/harness.py.
+function(heddle_script_test name script)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set(environment HEDDLE=set:$<TARGET_FILE:heddle> PYTHONPATH=set:${PROJECT_SOURCE_DIR}/tests
+    PATH=path_list_prepend:${CUDAToolkit_BIN_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION "${environment}" TIMEOUT 600)
+endfunction()
+
+# heddle_nvcc(OUTPUT INPUTS file... [FLAGS flag...])
+# Makes OUTPUT, in this folder of the build, with plain nvcc. At most one input is a source file.
+function(heddle_nvcc output)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "INPUTS;FLAGS")
+  cmake_path(ABSOLUTE_PATH output BASE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  cmake_path(GET output PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${folder})
+  if(arg_INPUTS MATCHES "\\.(cu|cpp)(;|$)")
+    list(APPEND arg_FLAGS -MD -MF ${output}.d)
+    set(depfile DEPFILE ${output}.d)
+  endif()
+  if(NOT arg_FLAGS MATCHES "(^|;)-(arch|gencode)")
+    list(APPEND arg_FLAGS -arch=sm_90)
+  endif()
+  add_custom_command(OUTPUT ${output} DEPENDS ${arg_INPUTS} ${depfile} VERBATIM
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${arg_INPUTS} ${arg_FLAGS} -o ${output})
+endfunction()
