@@ -43,7 +43,7 @@ std::vector<const Image*> bestPtx(const DeviceCode& code, Architecture device,
 }
 
 unsigned virtualVersion(const Image& cubin) {
-  return nvidia::virtualVersion(ElfFile(cubin.contents()));
+  return NvidiaCubin(cubin.contents()).virtualVersion();
 }
 
 std::string listContents(const DeviceCode& code) {
@@ -78,7 +78,7 @@ DeviceCode readDeviceCode(std::string_view code, std::span<const std::string_vie
   for (const std::string_view object : objects) {
     std::vector<Image> images = readImages(object);
     const auto cubin = std::ranges::find(images, Kind::NvidiaCubin, &Image::kind);
-    if (cubin == images.end() || !nvidia::isDeviceRuntime(ElfFile(cubin->contents())))
+    if (cubin == images.end() || !NvidiaCubin(cubin->contents()).isDeviceRuntime())
       result.objects.push_back(std::move(images));
   }
   return result;

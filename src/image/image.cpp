@@ -78,11 +78,9 @@ std::string Image::contents() const {
 
 std::vector<Image> readImages(std::string_view bytes) {
   if (isFatBinary(bytes)) return readFatBinary(bytes);
-  if (ElfFile::matches(bytes)) {
-    const ElfFile file(bytes);
-    if (!file.isCubin()) fail("an ELF file for the host, not a cubin");
-    return {{Image::Kind::NvidiaCubin, nvidia::realArchitecture(file), bytes, bytes.size()}};
-  }
+  if (isElf(bytes))
+    return {{Image::Kind::NvidiaCubin, NvidiaCubin(std::string(bytes)).realArchitecture(), bytes,
+             bytes.size()}};
   return {{Image::Kind::Ptx, ptxTarget(upToNul(bytes)), bytes, bytes.size()}};
 }
 
@@ -90,7 +88,7 @@ size_t imageSizeAt(const char* start) {
   // No magic number has a NUL in it, so this reads nothing past the end of a short string.
   const std::string_view magic(start, strnlen(start, 4));
   if (isFatBinary(magic)) return fatBinaryAt(start).size();
-  if (ElfFile::matches(magic)) return ElfFile::sizeAt(start);
+  if (isElf(magic)) return NvidiaCubin::sizeAt(start);
   return std::strlen(start);
 }
 

@@ -2,11 +2,10 @@
 
 #include "image/bytes.h"
 
-namespace heddle::image::nvidia {
-namespace {
+#include <algorithm>
 
-/// From this version on, the header's flags are laid out anew and a note holds the rest.
-constexpr unsigned noteAbi = 8;
+namespace heddle::image {
+namespace {
 
 /// A record of a .nv.info section. Only the sized format has data after it.
 struct Attribute {
@@ -32,52 +31,74 @@ void forEachAttribute(std::string_view info, Visit visit) {
   }
 }
 
+/// The tables of sections and segments come last in a cubin.
+uint64_t endOfTables(const Elf64_Ehdr& header) {
+  return std::max({sizeof header, header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                   header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr)});
+}
+
 } // namespace
 
-arch::Architecture realArchitecture(const ElfFile& cubin) {
-  return {(cubin.abiVersion() >= noteAbi ? cubin.flags() >> 8 : cubin.flags()) & 0xff};
+size_t NvidiaCubin::sizeAt(const char* start) {
+  return endOfTables(readAt<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}, 0, "the cubin's header"));
 }
 
-unsigned virtualVersion(const ElfFile& cubin) {
+NvidiaCubin::NvidiaCubin(std::string bytes)
+    : bytes_(std::move(bytes)), file_(ElfFile::viewOf(bytes_)) {
+  const auto header = readAt<Elf64_Ehdr>(bytes_, 0, "the cubin's header");
+  if (header.e_machine != EM_CUDA) fail("an ELF file for another processor, not a cubin");
+  if (header.e_ident[EI_CLASS] != ELFCLASS64) fail("a 32-bit cubin, which Heddle does not read");
+  slice(bytes_, 0, endOfTables(header), "the cubin");
+  if (!file_.header()) fail("damaged: the cubin has no sections");
+}
+
+/// From version 8 of the format, a note holds the virtual architecture and the real one has moved.
+bool NvidiaCubin::hasNewFlags() const { return file_.header()->e_ident[EI_ABIVERSION] >= 8; }
+
+arch::Architecture NvidiaCubin::realArchitecture() const {
+  return {file_.header()->e_flags >> (hasNewFlags() ? 8 : 0) & 0xff};
+}
+
+unsigned NvidiaCubin::virtualVersion() const {
   constexpr size_t offsetInNote = 26;
-  const std::string_view note = cubin.section(".note.nv.cuinfo");
+  const std::string_view note = file_.section(".note.nv.cuinfo");
   if (!note.empty()) return readAt<uint16_t>(note, offsetInNote, "the cubin's note");
-  return cubin.abiVersion() >= noteAbi ? realArchitecture(cubin).version
-                                       : cubin.flags() >> 16 & 0xff;
+  return hasNewFlags() ? realArchitecture().version : file_.header()->e_flags >> 16 & 0xff;
 }
 
-std::map<std::string, KernelResources> kernelResources(const ElfFile& cubin) {
+std::map<std::string, KernelResources> NvidiaCubin::kernelResources() const {
   constexpr uint32_t unbounded = ~0U; // The stack size of a kernel that recurses.
   constexpr std::string_view perKernel = ".nv.info.";
 
   std::map<std::string, KernelResources> kernels;
-  const std::vector<std::string_view> symbols = cubin.symbolNames();
-  forEachAttribute(cubin.section(".nv.info"), [&](Attribute attribute, std::string_view data) {
+  const ElfFile::SymbolTable table = file_.symbolTable(SHT_SYMTAB);
+  forEachAttribute(file_.section(".nv.info"), [&](Attribute attribute, std::string_view data) {
     const bool isStack =
         attribute.name == Attribute::FrameSize || attribute.name == Attribute::MinStackSize;
     if (!isStack && attribute.name != Attribute::Registers) return;
     const auto [symbol, value] = readAt<FunctionValue>(data, 0, "a kernel attribute");
-    if (symbol >= symbols.size()) fail("damaged: a kernel attribute names no symbol");
-    KernelResources& kernel = kernels[std::string(symbols[symbol])];
+    if (symbol >= table.symbols.size()) fail("damaged: a kernel attribute names no symbol");
+    KernelResources& kernel = kernels[std::string(table.name(table.symbols[symbol]))];
     if (!isStack)
       kernel.registers = value;
     else if (value != unbounded)
       kernel.localBytes = std::max(kernel.localBytes, value);
   });
 
-  for (const ElfFile::Section& section : cubin.sections()) {
-    if (!section.name.starts_with(perKernel)) continue;
-    const auto kernel = kernels.find(std::string(section.name.substr(perKernel.size())));
+  for (size_t section = 0; section < file_.sectionCount(); ++section) {
+    const std::string_view name = file_.sectionName(section);
+    if (!name.starts_with(perKernel)) continue;
+    const auto kernel = kernels.find(std::string(name.substr(perKernel.size())));
     if (kernel == kernels.end()) continue;
-    forEachAttribute(section.bytes, [&](Attribute attribute, std::string_view) {
+    forEachAttribute(file_.contents(section), [&](Attribute attribute, std::string_view) {
       if (attribute.name == Attribute::Barriers) kernel->second.barriers = attribute.valueOrSize;
     });
   }
   return kernels;
 }
 
-bool isDeviceRuntime(const ElfFile& cubin) {
-  return !cubin.section(".text.__cudaCDP2LaunchDevice").empty();
+bool NvidiaCubin::isDeviceRuntime() const {
+  return !file_.section(".text.__cudaCDP2LaunchDevice").empty();
 }
 
-} // namespace heddle::image::nvidia
+} // namespace heddle::image

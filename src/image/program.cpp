@@ -64,7 +64,7 @@ Program::Program(const Binary& binary, const arch::Board& board)
     for (const Image& image : state.code.images)
       if (image.kind == Image::Kind::NvidiaCubin &&
           (!state.choice.cubin || &image == state.choice.cubin))
-        state.resources = nvidia::kernelResources(ElfFile(image.contents()));
+        state.resources = NvidiaCubin(image.contents()).kernelResources();
   });
   loading(binary.name, LoadError::Reason::InvalidPtx, [&] {
     std::vector<ir::Module> modules;

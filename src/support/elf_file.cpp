@@ -37,7 +37,9 @@ std::span<const T> ElfFile::array(uint64_t offset, uint64_t count) const {
   return {reinterpret_cast<const T*>(bytes_.data() + offset), count};
 }
 
-ElfFile::ElfFile(const char* path) : bytes_(mapFile(path)) {
+ElfFile::ElfFile(const char* path) : ElfFile(mapFile(path), true) {}
+
+ElfFile::ElfFile(std::string_view bytes, bool isMapped) : bytes_(bytes), isMapped_(isMapped) {
   const auto header = array<Elf64_Ehdr>(0, 1);
   if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0 ||
       header[0].e_ident[EI_CLASS] != ELFCLASS64)
@@ -47,7 +49,15 @@ ElfFile::ElfFile(const char* path) : bytes_(mapFile(path)) {
 }
 
 ElfFile::~ElfFile() {
-  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+  if (isMapped_ && !bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+const Elf64_Ehdr* ElfFile::header() const {
+  return sections_.empty() ? nullptr : array<Elf64_Ehdr>(0, 1).data();
+}
+
+std::string_view ElfFile::sectionName(size_t sectionIndex) const {
+  return stringAt(sectionNames_, sections_[sectionIndex].sh_name);
 }
 
 std::string_view ElfFile::contents(size_t sectionIndex) const {
@@ -59,7 +69,7 @@ std::string_view ElfFile::contents(size_t sectionIndex) const {
 
 std::string_view ElfFile::section(std::string_view name) const {
   for (size_t index = 0; index < sections_.size(); ++index)
-    if (stringAt(sectionNames_, sections_[index].sh_name) == name) return contents(index);
+    if (sectionName(index) == name) return contents(index);
   return {};
 }
 
