@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+// The `mode` of some arithmetic ops. The first of each is the plain form.
+namespace heddle::ir {
+
+enum class FmaMode : uint8_t {
+  Fused,
+  TruncatedProduct, ///< The multiply-add of 1.x, on F32.
+  OutOfBounds,      ///< Gives 0 for a factor that is the NaN with which a tensor copy pads.
+};
+
+/// Of `FMin` and `FMax`, as flags.
+enum class ExtremumMode : uint8_t {
+  Number,       ///< A NaN loses to any number.
+  KeepsNan = 1, ///< A NaN wins.
+  XorSign = 2,  ///< Compares magnitudes, and takes the sign of the product.
+};
+
+constexpr bool has(ExtremumMode modes, ExtremumMode flag) {
+  return (static_cast<unsigned>(modes) & static_cast<unsigned>(flag)) != 0;
+}
+
+/// What a conversion to a float gives for a value beyond its range.
+enum class Overflow : uint8_t { AsRounded, LargestFinite };
+
+/// What a `DotProduct` multiplies: four bytes by four, or two halves by two of the four bytes.
+enum class DotMode : uint8_t { Bytes, HalvesByLowBytes, HalvesByHighBytes };
+
+} // namespace heddle::ir
