@@ -1,1 +1,1 @@
-heddle_library(ptx FOLDERS . syntax lower DEPENDS heddle_ir)
+heddle_library(ptx FOLDERS . syntax lower DEPENDS heddle_arch heddle_ir)

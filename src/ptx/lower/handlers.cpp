@@ -12,6 +12,7 @@ Index buildIndex() {
       // Arithmetic.
 
       // Data movement, synchronisation and control flow.
+      moveHandlers(), memoryHandlers(), synchronisationHandlers(), controlHandlers(),
 
       // Matrices, textures and asynchronous copies.
 

@@ -22,6 +22,10 @@ const Handler* findHandler(const Statement& statement);
 // Arithmetic.
 
 // Data movement, synchronisation and control flow.
+std::span<const Handler> moveHandlers();
+std::span<const Handler> memoryHandlers();
+std::span<const Handler> synchronisationHandlers();
+std::span<const Handler> controlHandlers();
 
 // Matrices, textures and asynchronous copies.
 

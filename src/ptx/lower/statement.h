@@ -102,6 +102,8 @@ public:
   /// The same where the register may be wider, as in cvt and ld. Extends by the sign of `type`.
   void writeExtended(const Operand& operand, ir::Value value, ir::Type type);
   void writeVector(const Operand& operand, std::span<const ir::Value> values);
+  /// A write to a register that no operand names.
+  void assign(ir::Value destination, ir::Value value) { writes_.push_back({destination, value}); }
   /// `count` fresh values, to be the results of an instruction.
   std::vector<ir::Value> newValues(size_t count, unsigned bits);
 
