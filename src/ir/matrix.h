@@ -2,6 +2,8 @@
 
 #include "ir/detail.h"
 
+#include <array>
+
 // Which element of a matrix each lane of a warp holds, as on the H100.
 namespace heddle::ir {
 
@@ -57,5 +59,16 @@ struct MultiplyFragments {
 
 /// The fragment that an `Op::FragmentLoad` or `Op::FragmentStore` moves.
 Fragment movedFragment(const Operation& operation);
+
+/// The two bits of metadata that place a stored element of a sparse A in its row.
+struct MetadataPlace {
+  unsigned lane = 0, bit = 0;
+  std::array<unsigned, 4> columns{}; ///< What each value of the bits stands for.
+};
+
+/// How many lanes of each four supply metadata. The selector says which.
+unsigned metadataLanes(const Fragment& a);
+MetadataPlace metadataPlace(const Fragment& a, unsigned selector, unsigned row,
+                            unsigned storedColumn);
 
 } // namespace heddle::ir

@@ -8,22 +8,7 @@ enum class MipSelection : uint8_t { Base, Level, Gradients };
 /// What a surface op does outside its surface.
 enum class OutOfRange : uint8_t { Trap, Clamp, Zero };
 
-enum class TextureProperty : uint8_t {
-  Width,
-  Height,
-  Depth,
-  Layers,
-  Levels,
-  Samples,
-  ChannelType,
-  ChannelOrder,
-  NormalizedCoordinates,
-  Filter,
-  AddressModeX,
-  AddressModeY,
-  AddressModeZ,
-  LinearLayout,
-};
+enum class TextureProperty : uint8_t { Width, Height, Depth, Layers, Levels };
 
 struct TextureForm {
   uint8_t dimensions = 1; ///< The coordinates beside the layer: 3 for a cube.

@@ -173,4 +173,23 @@ Val Builder::call(std::string_view name, HostType result, std::initializer_list<
   return {*this, call};
 }
 
+void Builder::callOutlined(const std::string& name, Val pointer,
+                           const std::function<void(Val)>& define) {
+  if (!LLVMGetNamedFunction(module_, name.c_str())) {
+    const Label caller = currentLabel();
+    define(beginFunction(name, {}, std::array{HostType::pointer()}).front());
+    returnFromFunction();
+    LLVMSetLinkage(LLVMGetNamedFunction(module_, name.c_str()), LLVMInternalLinkage);
+    continueAt(caller);
+  }
+  call(name, {}, {pointer});
+}
+
+Val Builder::scratch() {
+  if (!scratch_ || LLVMGetBasicBlockParent(LLVMGetInstructionParent(scratch_.raw())) !=
+                       LLVMGetBasicBlockParent(currentLabel()))
+    scratch_ = allocate(HostType::integer(8), scratchBytes);
+  return scratch_;
+}
+
 } // namespace heddle::jit

@@ -203,6 +203,11 @@ public:
   /// Calls the C function that the loader binds to `name`.
   Val call(std::string_view name, HostType result, std::initializer_list<Val> arguments,
            CallKind kind = {});
+  /// Calls a function of this module that takes one pointer. Its first call runs `define`.
+  void callOutlined(const std::string& name, Val pointer, const std::function<void(Val)>& define);
+  /// Stack space for the operands of such a call: the same throughout the current function.
+  Val scratch();
+  static constexpr unsigned scratchBytes = 8192;
 
 private:
   LLVMTypeRef functionType(HostType result, std::span<const HostType> parameters) const;
@@ -217,6 +222,7 @@ private:
   LLVMContextRef context_;
   LLVMModuleRef module_;
   LLVMBuilderRef builder_;
+  Val scratch_;
 };
 
 /// A mutable local of the code being built, which LLVM turns into SSA values.

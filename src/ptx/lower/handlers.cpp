@@ -15,6 +15,9 @@ Index buildIndex() {
       moveHandlers(), memoryHandlers(), synchronisationHandlers(), controlHandlers(),
 
       // Matrices, textures and asynchronous copies.
+      matrixHandlers(),
+      textureHandlers(),
+      asyncHandlers(),
 
   };
   Index index;

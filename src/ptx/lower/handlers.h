@@ -28,5 +28,10 @@ std::span<const Handler> synchronisationHandlers();
 std::span<const Handler> controlHandlers();
 
 // Matrices, textures and asynchronous copies.
+std::span<const Handler> matrixHandlers();
+std::span<const Handler> textureHandlers();
+std::span<const Handler> asyncHandlers();
+/// The space of an instruction that works only on shared memory.
+ir::Space takeSharedOrGeneric(Statement& statement);
 
 } // namespace heddle::ptx

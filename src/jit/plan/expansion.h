@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ir/builder.h"
+
+// What the files behind `expandCompoundOps` share.
+namespace heddle::jit {
+
+/// Builds the instructions that replace `original`.
+class Expansion : public ir::Builder {
+public:
+  Expansion(ir::Function& function, std::vector<ir::Instruction>& output,
+            const ir::Instruction& original);
+
+  const ir::Instruction& original;
+
+  /// Appends an op that is not pure, under the original's guard and `also`, and gives its results.
+  std::vector<ir::Value> effect(const ir::Operation& operation, unsigned results, unsigned bits,
+                                std::vector<ir::Value> sources, ir::Value also = {});
+  /// Makes `value` the original's result `index`.
+  void define(size_t index, ir::Value value);
+};
+
+void expandMatrixOp(Expansion& expansion);
+void expandAsyncOp(Expansion& expansion);
+
+} // namespace heddle::jit
