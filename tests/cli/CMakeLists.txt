@@ -1,0 +1,5 @@
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py)
+foreach(script ${scripts})
+  string(REPLACE _test.py "" name cli.${script})
+  heddle_script_test(${name} ${script})
+endforeach()

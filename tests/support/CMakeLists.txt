@@ -1,0 +1,1 @@
+heddle_unit_tests(support DEPENDS heddle_support)
