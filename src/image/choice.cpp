@@ -1,6 +1,7 @@
 #include "image/choice.h"
 
 #include "image/load_error.h"
+#include "image/machine_code.h"
 #include "image/nvidia_cubin.h"
 #include "support/environment.h"
 #include "support/text.h"
@@ -12,14 +13,6 @@ namespace {
 
 using arch::Architecture;
 using Kind = Image::Kind;
-
-template <class Accept>
-const Image* highest(const std::vector<Image>& images, Accept accept) {
-  const Image* best = nullptr;
-  for (const Image& image : images)
-    if (accept(image) && (!best || image.architecture > best->architecture)) best = &image;
-  return best;
-}
 
 const Image* bestCubin(const DeviceCode& code, Kind kind, Architecture device) {
   return highest(code.images, [&](const Image& image) {
@@ -43,7 +36,8 @@ std::vector<const Image*> bestPtx(const DeviceCode& code, Architecture device,
 }
 
 unsigned virtualVersion(const Image& cubin) {
-  return NvidiaCubin(cubin.contents()).virtualVersion();
+  return cubin.kind == Kind::HeddleCubin ? readHeddleCubin(cubin.contents()).module.target
+                                         : NvidiaCubin(cubin.contents()).virtualVersion();
 }
 
 std::string listContents(const DeviceCode& code) {

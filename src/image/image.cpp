@@ -2,6 +2,7 @@
 
 #include "image/bytes.h"
 #include "image/fat_binary.h"
+#include "image/machine_code.h"
 #include "image/nvidia_cubin.h"
 
 #include <lz4.h>
@@ -78,6 +79,8 @@ std::string Image::contents() const {
 
 std::vector<Image> readImages(std::string_view bytes) {
   if (isFatBinary(bytes)) return readFatBinary(bytes);
+  if (assembler::isCubin(bytes))
+    return {{Image::Kind::HeddleCubin, readHeddleCubin(bytes).architecture, bytes, bytes.size()}};
   if (isElf(bytes))
     return {{Image::Kind::NvidiaCubin, NvidiaCubin(std::string(bytes)).realArchitecture(), bytes,
              bytes.size()}};
@@ -86,7 +89,8 @@ std::vector<Image> readImages(std::string_view bytes) {
 
 size_t imageSizeAt(const char* start) {
   // No magic number has a NUL in it, so this reads nothing past the end of a short string.
-  const std::string_view magic(start, strnlen(start, 4));
+  const std::string_view magic(start, strnlen(start, 8));
+  if (assembler::isCubin(magic)) return assembler::cubinBytes({start, assembler::cubinHeaderBytes});
   if (isFatBinary(magic)) return fatBinaryAt(start).size();
   if (isElf(magic)) return NvidiaCubin::sizeAt(start);
   return std::strlen(start);

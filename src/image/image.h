@@ -36,6 +36,15 @@ struct Image {
   std::string contents() const;
 };
 
+/// Of the images that `accept` takes, the first with the highest architecture; or null.
+template <class Accept>
+const Image* highest(const std::vector<Image>& images, Accept accept) {
+  const Image* best = nullptr;
+  for (const Image& image : images)
+    if (accept(image) && (!best || image.architecture > best->architecture)) best = &image;
+  return best;
+}
+
 /// The images of a fat binary, or the one that a cubin or PTX text is. Throws `Error`.
 std::vector<Image> readImages(std::string_view bytes);
 

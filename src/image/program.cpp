@@ -3,12 +3,10 @@
 #include "arch/occupancy.h"
 #include "image/choice.h"
 #include "image/fat_binary.h"
-#include "image/nvidia_cubin.h"
-#include "ir/link.h"
-#include "ptx/parse.h"
+#include "image/machine_code.h"
+#include "image/resource_table.h"
 
 #include <cstring>
-#include <mutex>
 
 namespace heddle::image {
 namespace {
@@ -18,9 +16,8 @@ template <class Step>
 auto loading(const std::string& name, LoadError::Reason reason, Step step) {
   try {
     return step();
-  } catch (const LoadError& error) {
-    throw LoadError(error.reason(), fmt::format("{}: {}", name, error.what()));
   } catch (const Error& error) {
+    if (const auto* specific = dynamic_cast<const LoadError*>(&error)) reason = specific->reason();
     const bool isNamed = std::string_view(error.what()).starts_with(name);
     throw LoadError(reason, isNamed ? error.what() : fmt::format("{}: {}", name, error.what()));
   }
@@ -48,29 +45,21 @@ struct Program::State {
   DeviceCode code;
   Choice choice;
   ir::Module module;
-
-  std::mutex mutex;
-  std::map<std::string, KernelResources> resources;
+  ResourceTable resources{code, choice, module, board.chip};
 };
 
 Program::Program(const Binary& binary, const arch::Board& board)
     : state_(new State{binary, board}) {
   State& state = *state_;
-  std::vector<std::string> texts;
   loading(binary.name, LoadError::Reason::InvalidImage, [&] {
     state.code = readBinary(state.binary);
     state.choice = choose(state.code, board, JitPolicy::fromEnvironment());
-    for (const Image* ptx : state.choice.ptx) texts.push_back(ptx->contents());
-    for (const Image& image : state.code.images)
-      if (image.kind == Image::Kind::NvidiaCubin &&
-          (!state.choice.cubin || &image == state.choice.cubin))
-        state.resources = NvidiaCubin(image.contents()).kernelResources();
+    if (state.choice.ptx.empty())
+      state.module = lift(readHeddleCubin(state.choice.cubin->contents()));
   });
-  loading(binary.name, LoadError::Reason::InvalidPtx, [&] {
-    std::vector<ir::Module> modules;
-    for (std::string& text : texts) modules.push_back(ptx::parse(std::move(text), binary.name));
-    state.module = modules.size() == 1 ? std::move(modules[0]) : ir::link(std::move(modules));
-  });
+  if (!state.choice.ptx.empty())
+    state.module = loading(binary.name, LoadError::Reason::InvalidPtx,
+                           [&] { return parseAndLink(state.choice.ptx, binary.name); });
 }
 
 Program::~Program() = default;
@@ -84,8 +73,8 @@ unsigned Program::binaryVersion() const {
 }
 
 KernelResources Program::resources(uint32_t kernel) const {
-  const std::scoped_lock lock(state_->mutex);
-  return state_->resources[module().functions.at(kernel).name];
+  return loading(state_->binary.name, LoadError::Reason::InvalidPtx,
+                 [&] { return state_->resources.of(kernel); });
 }
 
 bool Program::registersFit(uint32_t kernel, uint32_t threads) const {

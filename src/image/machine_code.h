@@ -1,0 +1,24 @@
+#pragma once
+
+#include "assembler/assembler.h"
+#include "image/image.h"
+
+// Where images meet Heddle's assembler. These throw `Error`.
+namespace heddle::image {
+
+/// `ptxasOptions` are as nvcc passes them to ptxas, and stores them with PTX for the driver.
+assembler::Options assemblerOptions(arch::Architecture real, std::string_view ptxasOptions);
+
+/// Those that the driver assembles these PTX images with.
+assembler::Options loadTimeOptions(std::span<const Image* const> ptx, arch::Architecture device);
+
+/// The bytes of a cubin. If the options have -v, this prints ptxas's report on stderr.
+std::string assembleCubin(const ir::Module& module, arch::Architecture real,
+                          std::string_view ptxasOptions);
+
+assembler::Cubin readHeddleCubin(std::string_view bytes);
+
+/// Parses PTX images, and links them if there are several. `name` stands for them in messages.
+ir::Module parseAndLink(std::span<const Image* const> ptx, const std::string& name);
+
+} // namespace heddle::image
