@@ -45,7 +45,9 @@ private:
 
   uint32_t symbolOf(bool isFunction, uint32_t index) {
     const auto [entry, isNew] = symbols_.try_emplace({isFunction, index}, kernel_.symbols.size());
-    if (isNew) kernel_.symbols.push_back({isFunction, index});
+    if (isNew)
+      kernel_.symbols.push_back(
+          {isFunction, index, isFunction ? 0 : module_.variables[index].bytes});
     return entry->second;
   }
 
@@ -182,7 +184,8 @@ std::string fingerprint(const Kernel& kernel) {
   Transcript transcript;
   transcript.add(kernel.target, kernel.addressBits, kernel.staticSharedBytes,
                  kernel.dynamicSharedStart, kernel.symbols.size(), kernel.files.size());
-  for (const Kernel::Symbol& symbol : kernel.symbols) transcript.add(symbol.isFunction);
+  for (const Kernel::Symbol& symbol : kernel.symbols)
+    transcript.add(symbol.isFunction, symbol.bytes);
   for (const std::string& file : kernel.files) transcript.addAll(file);
   for (const Kernel::Routine& routine : kernel.functions) {
     transcript.add(routine.symbol.value_or(~0U));

@@ -19,6 +19,7 @@ struct Kernel {
   struct Symbol {
     bool isFunction = false;
     uint32_t index = 0;
+    uint64_t bytes = 0; ///< Of a variable.
   };
 
   std::vector<Routine> functions; ///< The kernel itself comes first.

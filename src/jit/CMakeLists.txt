@@ -2,3 +2,7 @@ heddle_library(jit FOLDERS . runtime DEPENDS heddle_ir Threads::Threads)
 
 heddle_library(jit_codegen FOLDERS llvm ops plan codegen DEPENDS heddle_ir LLVM)
 target_include_directories(heddle_jit_codegen SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+
+add_library(heddle-codegen MODULE module/entry.cpp)
+target_link_libraries(heddle-codegen PRIVATE heddle_jit_codegen)
+add_dependencies(heddle_jit heddle-codegen)

@@ -6,11 +6,26 @@
 
 namespace heddle::jit {
 
-/// Host code for one kernel at one block shape.
+/// What a kernel's code takes for granted about its launches.
+struct Specialisation {
+  Dim3 block;
+  /// Nearly always low enough for `blockIdx.x * blockDim.x + threadIdx.x` to fit in an int, which
+  /// spares the code its tests for wrapping.
+  uint32_t maxGridX = 0;
+
+  static Specialisation of(Dim3 grid, Dim3 block) {
+    const uint32_t modest = INT32_MAX / block.x;
+    return {block, grid.x <= modest ? modest : INT32_MAX};
+  }
+  bool operator==(const Specialisation&) const = default;
+};
+
+/// Host code for one kernel and specialisation.
 class Program;
 
 /// Takes the code from the disk cache, or else loads LLVM and compiles it. `kernel` is as
 /// `ir::extractKernel` made it. Safe on any thread; throws `Error` for what cannot be compiled.
-std::shared_ptr<const Program> compile(const ir::Kernel& kernel, Dim3 block);
+std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
+                                       const Specialisation& specialisation);
 
 } // namespace heddle::jit

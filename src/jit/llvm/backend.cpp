@@ -30,10 +30,6 @@ std::string takeMessage(char* message) {
   return message;
 }
 
-bool wantsDump(std::string_view what) {
-  return environmentVariable("HEDDLE_DUMP").value_or("").find(what) != std::string::npos;
-}
-
 void dumpModule(LLVMModuleRef module, std::string_view stage) {
   if (wantsDump("llvm"))
     fmt::print(stderr, "; {}\n{}", stage, takeMessage(LLVMPrintModuleToString(module)));
@@ -79,6 +75,10 @@ std::string generate(LLVMModuleRef module, LLVMTargetMachineRef machine, LLVMCod
 }
 
 } // namespace
+
+bool wantsDump(std::string_view what) {
+  return environmentVariable("HEDDLE_DUMP").value_or("").find(what) != std::string::npos;
+}
 
 std::string emitObject(Builder& builder) {
   LLVMModuleRef module = builder.module();

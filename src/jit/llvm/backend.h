@@ -6,6 +6,9 @@
 
 namespace heddle::jit {
 
+/// Whether `HEDDLE_DUMP` names a stage.
+bool wantsDump(std::string_view what);
+
 /// Optimises the module and compiles it to a position-independent ELF object for the host.
 std::string emitObject(Builder& builder);
 

@@ -1,0 +1,275 @@
+#include "jit/codegen/addressing.h"
+
+#include <bit>
+
+namespace heddle::jit {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Space;
+using ir::Value;
+
+namespace {
+
+constexpr HostType i32{HostType::Integer, 32};
+constexpr HostType i64{HostType::Integer, 64};
+
+/// The parameter, variable or unknown value that an address is an offset from.
+Value rootOf(const Values& values, Value address, unsigned depth = 0) {
+  constexpr unsigned farEnough = 12;
+  const Instruction* definition = values.definition(address);
+  if (!definition) return {};
+  switch (definition->op) {
+  case Op::Mul:
+  case Op::Shl:
+  case Op::Resize: return {};
+  case Op::Move:
+  case Op::Add:
+    for (const Value source : definition->sources)
+      if (const Value root = depth < farEnough ? rootOf(values, source, depth + 1) : Value{})
+        return root;
+    return {};
+  default: return address;
+  }
+}
+
+/// A 64-bit address as a uniform base plus a scaled 32-bit index, which halves the vectors.
+struct Indexed {
+  std::vector<Value> bases;
+  Value index;
+  bool isSigned = false;
+  uint64_t scale = 1;
+};
+
+std::optional<Indexed> asIndexed(const Values& values, Value address) {
+  Indexed result;
+  for (const Instruction* step = values.definition(address); step;
+       step = values.definition(step->sources[0])) {
+    while (step && step->op == Op::Add && result.scale == 1) {
+      const unsigned base = values.isUniform(step->sources[0]) ? 0 : 1;
+      if (!values.isUniform(step->sources[base])) return std::nullopt;
+      result.bases.push_back(step->sources[base]);
+      step = values.definition(step->sources[1 - base]);
+    }
+    if (!step) break;
+    if (step->op == Op::Resize && bitsOf(step->sourceType) >= 8) {
+      result.index = step->sources[0];
+      result.isSigned = isSigned(step->sourceType);
+      return result;
+    }
+    if (step->op != Op::Mul && step->op != Op::Shl) break;
+    const uint64_t operand = values.shape(step->sources[1]).known.value_or(0);
+    constexpr uint64_t largestScale = 1 << 12;
+    if (operand == 0 || operand > (step->op == Op::Shl ? 12 : largestScale)) break;
+    result.scale *= step->op == Op::Shl ? uint64_t{1} << operand : operand;
+    if (!std::has_single_bit(result.scale) || result.scale > largestScale) break;
+  }
+  return std::nullopt;
+}
+
+} // namespace
+
+Addressing::Addressing(const Group& group, Values& values, const Instruction& access, Val mask)
+    : elements(access, access.sources.size(), access.results.size()), group_(group),
+      builder_(group.builder), values_(values), access_(access), address_(access.sources[0]),
+      mask_(mask) {}
+
+Access Addressing::hostAccess() const {
+  Access result{.isVolatile = access_.order != ir::Order::Weak};
+  switch (access_.space) {
+  case Space::Generic: result.aliasClass = AliasClass::Any; break;
+  case Space::Global: result.aliasClass = AliasClass::Global; break;
+  case Space::Shared: result.aliasClass = AliasClass::Shared; break;
+  case Space::Local: result.aliasClass = AliasClass::Local; break;
+  case Space::Const:
+  case Space::Param: result.aliasClass = AliasClass::Invariant; break;
+  }
+  return result;
+}
+
+uint32_t Addressing::rangeIndex() {
+  auto& ranges = group_.unit.ranges;
+  const Value root = rootOf(values_, address_);
+  const Instruction* definition = values_.definition(root);
+  std::tuple key{Op::Move, int64_t{root.id}, access_.space, access_.op == Op::Load};
+  if (definition && (definition->op == Op::VariableAddress || definition->space == Space::Param)) {
+    std::get<0>(key) = definition->op;
+    std::get<1>(key) =
+        definition->offset + definition->index +
+        (definition->op == Op::Load ? values_.shape(definition->sources[0]).known.value_or(0) : 0);
+  }
+  return ranges.emplace(key, ranges.size()).first->second;
+}
+
+Addressing::Bounds Addressing::bounds() {
+  const Val zero = builder_.integer(64, 0);
+  auto pointerAt = [&](size_t offset) { return group_.field(offset, HostType::pointer()); };
+  auto sizeAt = [&](size_t offset) { return resize(group_.field(offset, i32), 64); };
+  switch (access_.space) {
+  case Space::Shared:
+    return {zero, sizeAt(offsetof(Context, sharedBytes)), pointerAt(offsetof(Context, shared))};
+  case Space::Param:
+    return {zero, zero.like(group_.plan.tables.layout.parameterBytes),
+            pointerAt(offsetof(Context, parameters))};
+  case Space::Local: {
+    const Val bytes = sizeAt(offsetof(Context, localBytes));
+    return {zero, bytes,
+            builder_.offset(pointerAt(offsetof(Context, local)), bytes * resize(group_.index, 64))};
+  }
+  default: break;
+  }
+  const Val range =
+      builder_.offset(pointerAt(offsetof(Context, ranges)), sizeof(CheckedRange) * rangeIndex());
+  auto member = [&](int64_t offset) {
+    return builder_.load(i64, builder_.offset(range, offset),
+                         {.alignment = 8, .aliasClass = AliasClass::Context});
+  };
+  const bool isHostAddress =
+      access_.space != Space::Generic && values_.function().bits(address_) == 64;
+  return {member(offsetof(CheckedRange, begin)), member(offsetof(CheckedRange, end)),
+          isHostAddress ? Val{}
+                        : bitcast(member(offsetof(CheckedRange, delta)), HostType::pointer())};
+}
+
+bool Addressing::isProvenInside(unsigned overrun) const {
+  const Tables& tables = group_.plan.tables;
+  uint64_t highest = values_.shape(address_).max, size = 0;
+  if (access_.space == Space::Shared) size = tables.layout.dynamicSharedStart;
+  if (access_.space == Space::Param) size = tables.layout.parameterBytes;
+  if (access_.space == Space::Local) size = uint64_t{tables.callees[0].frameBytes} * group_.lanes;
+  if (const Instruction* definition = values_.definition(address_);
+      definition && !hasWindow(access_.space) && access_.space != Space::Generic &&
+      values_.function().bits(address_) == 64) {
+    highest = 0;
+    for (unsigned side = 0; side < 2 && definition->op == Op::Add; ++side) {
+      const Instruction* base = values_.definition(definition->sources[side]);
+      if (!base || base->op != Op::VariableAddress) continue;
+      highest = values_.shape(definition->sources[1 - side]).max;
+      definition = base;
+    }
+    if (definition->op == Op::VariableAddress) size = group_.plan.symbols[definition->index].bytes;
+  }
+  if (hasWindow(access_.space)) overrun = 0; // There is slack.
+  return access_.offset >= 0 && highest < size &&
+         highest + access_.offset + elements.extent() + overrun <= size;
+}
+
+bool Addressing::isProvenAligned(uint64_t ones) const {
+  return ((ones | access_.offset) & (elements.alignment - 1)) == 0;
+}
+
+Addressing::Regular Addressing::regular(const Footprint& footprint) {
+  const Shape& shape = values_.shape(address_);
+  const LinearForm form = values_.linear(address_);
+  const bool inWindow = hasWindow(access_.space);
+  const Val zero = builder_.integer(64, 0);
+  const Val base = resize(form.base, 64, inWindow) + access_.offset;
+  const Bounds allowed = bounds();
+  Regular result{.pointer = allowed.origin ? builder_.offset(allowed.origin, base)
+                                           : bitcast(base, HostType::pointer()),
+                 .isSafe = form.holds,
+                 .isGuess = form.isGuess};
+
+  Val lowest = base + footprint.begin();
+  Val span = zero.like((inWindow ? footprint.usedEnd() : footprint.end()) - footprint.begin());
+  Val lowBits = zero;
+  for (unsigned bit = 0; bit < maxLaneBits; ++bit) {
+    if (!shape.isDynamic(bit)) continue;
+    const Val stride = result.strides[bit] = resize(form.strides[bit], 64, true);
+    // Longer than any range, yet too short for the sum to overflow.
+    const Val length = minimum(maximum(stride, -stride, true), zero.like(int64_t{1} << 56));
+    lowest = lowest + minimum(stride, zero, true);
+    span = span + length;
+    lowBits = lowBits | stride;
+  }
+  if (!isProvenAligned(shape.ones))
+    result.isSafe = result.isSafe & equal((lowBits | base) & (elements.alignment - 1), zero);
+
+  const bool staysInSlack =
+      inWindow && span.constant().value_or(Context::slackBytes) < Context::slackBytes;
+  if (isProvenInside(footprint.end() - footprint.usedEnd()) && (shape.isExact() || staysInSlack))
+    return result;
+  Val inside = lessEqual(allowed.begin, lowest, true) & lessEqual(lowest, allowed.end - span, true);
+  if (staysInSlack && !mask_.constant()) {
+    // Idle lanes often point past a small shared array, as in `if (lane < warps) x = sums[lane]`.
+    const Variable verdict(inside);
+    builder_.ifThen(
+        ~inside,
+        [&] {
+          const Values::Scope scope(values_);
+          verdict.set(plainScattered().isSafe &
+                      less(lowest + Context::slackBytes, allowed.end + Context::slackBytes));
+        },
+        Likelihood::Unlikely);
+    inside = verdict.get();
+  }
+  result.isSafe = result.isSafe & inside;
+  return result;
+}
+
+Val Addressing::rowPointer(const Regular& regular, unsigned row) const {
+  Val distance = builder_.integer(64, 0);
+  for (unsigned bit = 0; bit < maxLaneBits; ++bit)
+    if ((row >> bit & 1) != 0) distance = distance + regular.strides[bit];
+  return builder_.offset(regular.pointer, distance);
+}
+
+Addressing::Scattered Addressing::plainScattered(unsigned overrun) {
+  const bool inWindow = hasWindow(access_.space);
+  const Bounds allowed = bounds();
+  const Val zero = builder_.integer(64, 0);
+  Val address = values_.narrowest(address_) + access_.offset;
+  if (!inWindow) address = resize(address, 64);
+
+  Val holds = builder_.integer(1, 1);
+  if (!isProvenInside(overrun)) {
+    const Val starts =
+        maximum(allowed.end - allowed.begin - (elements.extent() + (inWindow ? 0 : overrun) - 1),
+                zero, true);
+    holds = less(address - resize(allowed.begin, address.bits()), resize(starts, address.bits()));
+  }
+  if (!isProvenAligned(values_.shape(address_).ones))
+    holds = holds & equal(address & (elements.alignment - 1), address.like(0));
+  const Val isSafe = holds.lanes() == 1 ? holds : allActive(holds);
+  if (inWindow) return {allowed.origin, address, 1, isSafe};
+  if (allowed.origin) address = address + bitcast(allowed.origin, i64);
+  return {bitcast(zero, HostType::pointer()), address, 1, isSafe};
+}
+
+Addressing::Scattered Addressing::scattered(unsigned overrun) {
+  const std::optional<Indexed> indexed =
+      values_.function().bits(address_) == 64 ? asIndexed(values_, address_) : std::nullopt;
+  if (!indexed || indexed->scale % elements.alignment != 0) return plainScattered(overrun);
+
+  const Bounds allowed = bounds();
+  const Val zero = builder_.integer(64, 0);
+  Val base = zero.like(access_.offset);
+  for (const Value part : indexed->bases) base = base + values_.scalar(part);
+  const Val index = resize(values_.vector(indexed->index), 32, indexed->isSigned);
+  Val isSafe = equal(base & (elements.alignment - 1), zero);
+  if (!isProvenInside(overrun)) {
+    // The indices in range, cut to those that mean the same as signed 32-bit numbers.
+    const Val shift = zero.like(std::countr_zero(indexed->scale));
+    const Val least = zero.like(indexed->isSigned ? INT32_MIN : 0);
+    const Val first =
+        maximum(shiftRight(allowed.begin - base + (indexed->scale - 1), shift, true), least, true);
+    const Val last =
+        minimum(shiftRight(allowed.end - base - (elements.extent() + overrun), shift, true),
+                zero.like(INT32_MAX), true);
+    isSafe = isSafe & less(base, zero.like(int64_t{1} << 56)) & lessEqual(first, last, true) &
+             allActive(lessEqual(index - resize(first, 32), resize(last - first, 32)));
+  }
+  return {allowed.origin ? builder_.offset(allowed.origin, base)
+                         : bitcast(base, HostType::pointer()),
+          index, static_cast<unsigned>(indexed->scale), isSafe};
+}
+
+void Addressing::callRuntime(bool isUniform) {
+  group_.storeScratch(0, isUniform ? values_.scalar(address_) : values_.vector(address_));
+  const Site site{.addressBits = static_cast<uint8_t>(values_.function().bits(address_)),
+                  .isUniform = isUniform,
+                  .range = hasWindow(access_.space) ? 0 : rangeIndex()};
+  group_.call(service::access, access_, site, mask_, Builder::CallKind::Rare);
+}
+
+} // namespace heddle::jit

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "jit/codegen/footprint.h"
+#include "jit/codegen/values.h"
+
+namespace heddle::jit {
+
+/// Turns the address of one load, store or atomic into host pointers, with the test that makes
+/// using them safe. Where a test fails, the runtime goes lane by lane, and only it reports faults.
+class Addressing {
+public:
+  Addressing(const Group& group, Values& values, const ir::Instruction& access, Val mask);
+
+  /// For lanes that follow strides. If `isSafe`, all pieces can be read whatever the mask.
+  struct Regular {
+    Val pointer; ///< Of lane 0.
+    std::array<Val, maxLaneBits> strides;
+    Val isSafe;
+    bool isGuess = false;
+  };
+  Regular regular(const Footprint& footprint);
+
+  /// Lane `i` is at `base + index[i] * scale`. `isSafe` covers the active lanes.
+  struct Scattered {
+    Val base, index;
+    unsigned scale = 1;
+    Val isSafe;
+  };
+  /// `overrun` more bytes are read past each access.
+  Scattered scattered(unsigned overrun);
+  /// The same in the one form in which the runtime gives an atomic's addresses back: offsets in a
+  /// window's memory, and otherwise 64-bit host addresses.
+  Scattered plainScattered(unsigned overrun = 0);
+
+  Val rowPointer(const Regular& regular, unsigned row) const;
+  /// Hands the addresses to `service::access`, as one if `isUniform`.
+  void callRuntime(bool isUniform);
+  Access hostAccess() const;
+
+  const Elements elements;
+
+private:
+  /// The addresses that may be used, as 64-bit scalars, and the host pointer of address 0.
+  struct Bounds {
+    Val begin, end, origin;
+  };
+  Bounds bounds();
+  uint32_t rangeIndex();
+  bool isProvenInside(unsigned overrun) const;
+  bool isProvenAligned(uint64_t ones) const;
+  Val allActive(Val holds) const { return ~anyLane(~holds & mask_); }
+
+  const Group& group_;
+  Builder& builder_;
+  Values& values_;
+  const ir::Instruction& access_;
+  const ir::Value address_;
+  const Val mask_;
+};
+
+} // namespace heddle::jit

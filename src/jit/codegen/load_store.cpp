@@ -1,0 +1,213 @@
+#include "jit/codegen/addressing.h"
+#include "jit/codegen/memory.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace heddle::jit {
+
+using ir::Instruction;
+using ir::Op;
+
+namespace {
+
+/// One load or store, by the fastest way that its address allows: whole vectors, a gather or a
+/// loop over lanes, and last the runtime.
+class AccessEmitter {
+public:
+  AccessEmitter(const Group& group, Values& values, const Instruction& access, Val mask)
+      : group_(group), builder_(group.builder), values_(values), access_(access), mask_(mask),
+        addressing_(group, values, access, mask), elements_(addressing_.elements),
+        isLoad_(access.op == Op::Load), bits_(8 * elements_.bytes),
+        isUniform_(isLoad_ ? values.isUniform(access.result())
+                           : values.isUniform(access.sources[0]) && !mayBeLocal()) {
+    for (size_t index = 0; index < access.results.size(); ++index)
+      results_.emplace_back(builder_, HostType::integer(bits_, isUniform_ ? 1 : group.lanes));
+    for (size_t index = 1; index < access.sources.size(); ++index)
+      data_.push_back(values.narrowest(access.sources[index]));
+  }
+
+  Vals emit() {
+    const Shape& shape = values_.shape(access_.sources[0]);
+    const auto footprint =
+        Footprint::of(shape, elements_, group_.lanes, builder_.host().vectorBits / 8, !isLoad_);
+    if (isIndivisible())
+      callRuntime();
+    else if (footprint)
+      emitRegular(*footprint);
+    else
+      emitScattered();
+    Vals results;
+    for (const Variable& result : results_) results.push_back(result.get());
+    return results;
+  }
+
+private:
+  bool mayBeLocal() const {
+    return access_.space == ir::Space::Generic && group_.plan.hasLocalMemory;
+  }
+
+  /// Programs publish a flag with its payload in one vector store, so readers must see it whole.
+  bool isIndivisible() const {
+    if (elements_.count == 1 || hasWindow(access_.space) || access_.detail != 0) return false;
+    return access_.order != ir::Order::Weak ||
+           (group_.plan.tables.layout.mayWait && access_.cache != ir::CacheHint::Default &&
+            access_.cache != ir::CacheHint::ReadOnly);
+  }
+
+  void either(Val isSafe, const std::function<void()>& fast, const std::function<void()>& slow) {
+    builder_.ifElse(
+        isSafe, fast,
+        [&] {
+          const Values::Scope scope(values_);
+          slow();
+        },
+        Likelihood::Likely);
+  }
+
+  void callRuntime() {
+    for (size_t index = 0; index < data_.size(); ++index)
+      group_.storeScratch(1 + index, isUniform_ ? lastActive(data_[index], mask_)
+                                                : splat(data_[index], group_.lanes));
+    addressing_.callRuntime(isUniform_);
+    for (size_t index = 0; index < results_.size(); ++index)
+      results_[index].set(group_.loadScratch(1 + index, results_[index].type()));
+  }
+
+  void emitRegular(const Footprint& footprint) {
+    const Addressing::Regular regular = addressing_.regular(footprint);
+    // A wrong guess is no rare event, so it gets code of its own unless the kernel is large.
+    constexpr size_t largeKernel = 1500;
+    const bool hasFallback = regular.isGuess && group_.plan.instructionCount < largeKernel;
+    either(
+        regular.isSafe,
+        [&] { isLoad_ ? loadPieces(footprint, regular) : storePieces(footprint, regular); },
+        [&] { hasFallback ? emitScattered() : callRuntime(); });
+  }
+
+  Val pointerTo(const Footprint::Piece& piece, const Addressing::Regular& regular) {
+    return builder_.offset(addressing_.rowPointer(regular, piece.row), piece.offset);
+  }
+
+  void loadPieces(const Footprint& footprint, const Addressing::Regular& regular) {
+    const unsigned length = footprint.pieceLength();
+    Vals pieces;
+    for (const Footprint::Piece& piece : footprint.pieces())
+      pieces.push_back(builder_.load(HostType::integer(bits_, length), pointerTo(piece, regular),
+                                     addressing_.hostAccess()));
+
+    // LLVM splits wide shuffles badly, so each of the host's vectors gets its own.
+    const unsigned lanes = isUniform_ ? 1 : group_.lanes;
+    const unsigned chunkLanes = std::min(lanes, builder_.host().vectorBits / bits_);
+    for (unsigned element = 0; element < elements_.count; ++element) {
+      Vals chunks;
+      for (unsigned first = 0; first < lanes; first += chunkLanes) {
+        std::vector<unsigned> used;
+        std::vector<int> indices;
+        for (unsigned lane = first; lane < first + chunkLanes; ++lane) {
+          const auto [piece, position] = footprint.placeOf(lane, element);
+          const size_t order = std::ranges::find(used, piece) - used.begin();
+          if (order == used.size()) used.push_back(piece);
+          indices.push_back(static_cast<int>(order * length + position));
+        }
+        used.resize(std::bit_ceil(used.size()), used.back());
+        Vals sources;
+        for (const unsigned piece : used) sources.push_back(pieces[piece]);
+        chunks.push_back(shuffle(concatenate(sources), indices));
+      }
+      results_[element].set(concatenate(chunks));
+    }
+  }
+
+  void storePieces(const Footprint& footprint, const Addressing::Regular& regular) {
+    const auto& pieces = footprint.pieces();
+    if (values_.shape(access_.sources[0]).isFlat()) {
+      for (size_t element = 0; element < data_.size(); ++element)
+        builder_.store(lastActive(data_[element], mask_), pointerTo(pieces[element], regular),
+                       addressing_.hostAccess());
+      return;
+    }
+    const unsigned length = footprint.pieceLength(), lanes = group_.lanes;
+    std::vector sources(pieces.size(), std::vector<int>(length, -1));
+    Vals all;
+    for (unsigned element = 0; element < elements_.count; ++element) {
+      all.push_back(splat(data_[element], lanes));
+      for (unsigned lane = 0; lane < lanes; ++lane) {
+        const auto [piece, position] = footprint.placeOf(lane, element);
+        sources[piece][position] = static_cast<int>(element * lanes + lane);
+      }
+    }
+    all.resize(std::bit_ceil(all.size()), all.back());
+    const Val data = concatenate(all);
+    for (size_t piece = 0; piece < pieces.size(); ++piece) {
+      std::vector<int> owners;
+      std::vector<int64_t> isOwned;
+      for (const int source : sources[piece]) {
+        owners.push_back(source < 0 ? 0 : source % static_cast<int>(lanes));
+        isOwned.push_back(source >= 0);
+      }
+      builder_.maskedStore(shuffle(data, sources[piece]), pointerTo(pieces[piece], regular),
+                           shuffle(mask_, owners) & builder_.integers(1, isOwned),
+                           addressing_.hostAccess());
+    }
+  }
+
+  void emitScattered() {
+    // The host gathers nothing narrower than 32 bits.
+    const unsigned overrun = isLoad_ && bits_ < 32 ? 4 - elements_.bytes : 0;
+    const Addressing::Scattered scattered = addressing_.scattered(overrun);
+    either(
+        scattered.isSafe, [&] { isLoad_ ? gather(scattered) : scatter(scattered); },
+        [&] { callRuntime(); });
+  }
+
+  void gather(const Addressing::Scattered& scattered) {
+    const HostType type = HostType::integer(std::max(bits_, 32U), group_.lanes);
+    for (unsigned element = 0; element < elements_.count; ++element) {
+      const Val base = builder_.offset(scattered.base, int64_t{element} * elements_.step);
+      const Val loaded = builder_.gather(type, base, scattered.index, scattered.scale, mask_,
+                                         addressing_.hostAccess());
+      results_[element].set(resize(select(mask_, loaded, loaded.like(0)), bits_));
+    }
+  }
+
+  /// Scalar stores beat the host's scatter instructions, and cost nothing for idle lanes.
+  void scatter(const Addressing::Scattered& scattered) {
+    group_.storeScratch(0, splat(scattered.index, group_.lanes));
+    for (size_t element = 0; element < data_.size(); ++element)
+      if (data_[element].lanes() > 1) group_.storeScratch(1 + element, data_[element]);
+    group_.forEachLane(mask_, [&](Val lane) {
+      const Val index = group_.loadScratch(0, HostType::integer(scattered.index.bits()), lane);
+      const Val pointer =
+          builder_.offset(scattered.base, resize(index, 64, true) * scattered.scale);
+      for (size_t element = 0; element < data_.size(); ++element) {
+        const Val value = data_[element].lanes() > 1
+                              ? group_.loadScratch(1 + element, HostType::integer(bits_), lane)
+                              : data_[element];
+        builder_.store(value, builder_.offset(pointer, element * elements_.step),
+                       addressing_.hostAccess());
+      }
+    });
+  }
+
+  const Group& group_;
+  Builder& builder_;
+  Values& values_;
+  const Instruction& access_;
+  const Val mask_;
+  Addressing addressing_;
+  const Elements& elements_;
+  const bool isLoad_;
+  const unsigned bits_;
+  const bool isUniform_; ///< One scalar access serves every lane.
+  Vals data_;
+  std::vector<Variable> results_;
+};
+
+} // namespace
+
+Vals emitLoadOrStore(const Group& group, Values& values, const Instruction& access, Val mask) {
+  return AccessEmitter(group, values, access, mask).emit();
+}
+
+} // namespace heddle::jit

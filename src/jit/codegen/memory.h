@@ -1,0 +1,11 @@
+#pragma once
+
+#include "jit/codegen/values.h"
+
+namespace heddle::jit {
+
+/// Each gives the instruction's results. `mask` is not empty.
+Vals emitLoadOrStore(const Group& group, Values& values, const ir::Instruction& access, Val mask);
+Vals emitAtomic(const Group& group, Values& values, const ir::Instruction& atomic, Val mask);
+
+} // namespace heddle::jit

@@ -1,0 +1,161 @@
+#include "jit/codegen/region.h"
+
+#include <algorithm>
+
+namespace heddle::jit {
+
+using ir::BlockId;
+using ir::Instruction;
+using ir::Op;
+using NodeId = Structure::NodeId;
+
+namespace {
+
+class RegionEmitter {
+public:
+  RegionEmitter(const Group& group, const ir::Function& function, const Divergence& divergence,
+                const RegionHooks& hooks)
+      : group_(group), builder_(group.builder), function_(function), divergence_(divergence),
+        structure_(divergence.structure()), hooks_(hooks), values_(group, function, divergence),
+        arrivals_(structure_.nodes().size()), phis_(function.valueCount()) {}
+
+  void emitNode(NodeId id, Val mask) {
+    const Structure::Node& node = structure_[id];
+    for (const NodeId child : node.children) expect(child);
+    if (node.isLoop)
+      emitLoop(id + 1, mask);
+    else
+      emitBlock(node.block, mask);
+    for (const NodeId child : node.children)
+      if (!structure_[child].isHeader) emitChild(child, mask);
+  }
+
+private:
+  template <class Visit>
+  void forEachPhi(BlockId block, Visit visit) const {
+    for (const Instruction& phi : function_.blocks[block].instructions) {
+      if (phi.op != Op::Phi) break;
+      visit(phi);
+    }
+  }
+
+  /// Starts the record of who arrives at a node, and with what: nothing where all its parent's
+  /// lanes do, a flag where all or none do, and otherwise a mask.
+  void expect(NodeId id) {
+    if (!divergence_.isTotal(id))
+      arrivals_[id] = Variable(builder_.integer(1, 0, divergence_.isWhole(id) ? 1 : group_.lanes));
+    if (structure_[id].isHeader) return;
+    const BlockId block = structure_[id].block;
+    forEachPhi(block, [&](const Instruction& phi) {
+      const HostType type = HostType::integer(function_.bits(phi.result()),
+                                              values_.isUniform(phi.result()) ? 1 : group_.lanes);
+      // Idle lanes get zero because LLVM lets an undefined one spoil whatever tests the vector.
+      phis_[phi.result().id] =
+          Variable(divergence_.isCoherent(block) ? builder_.undefined(type)
+                                                 : builder_.integer(type.bits, 0, type.lanes));
+    });
+  }
+
+  void emitLoop(NodeId header, Val mask) {
+    const Variable& again = arrivals_[header];
+    const bool isUniform = divergence_.isWhole(header);
+    if (!isUniform) again.set(mask);
+    const Values::Scope scope(values_);
+    builder_.doWhile([&] {
+      const Val lanes = isUniform ? mask : again.get();
+      again.set(builder_.integer(1, 0));
+      emitNode(header, lanes);
+      return isUniform ? again.get() : anyLane(again.get());
+    });
+  }
+
+  /// Whether running a node for no lanes is harmless, and cheaper than a branch that may
+  /// mispredict.
+  bool isWorthSpeculating(NodeId id) const {
+    constexpr size_t fewInstructions = 6;
+    const ir::Block& block = function_.blocks[structure_[id].block];
+    if (!structure_[id].children.empty() || block.terminator().op != Op::Jump) return false;
+    const NodeId next = structure_.nodeOf(block.successors[0]);
+    if (structure_[next].isHeader && divergence_.isWhole(next)) return false; // It would go round.
+    return block.instructions.size() <= fewInstructions &&
+           std::all_of(block.instructions.begin(), block.instructions.end() - 1,
+                       [](const Instruction& instruction) {
+                         return instruction.op == Op::Phi ||
+                                (isPure(instruction.op) &&
+                                 info(instruction.op).family != ir::Family::Transcendental);
+                       });
+  }
+
+  void emitChild(NodeId id, Val parentMask) {
+    if (divergence_.isTotal(id)) return emitNode(id, parentMask);
+    const Val arrived = arrivals_[id].get();
+    const bool isWhole = divergence_.isWhole(id);
+    if (!isWhole && isWorthSpeculating(id)) return emitNode(id, arrived);
+    builder_.ifThen(isWhole ? arrived : anyLane(arrived), [&] {
+      const Values::Scope scope(values_);
+      emitNode(id, isWhole ? parentMask : arrived);
+    });
+  }
+
+  void emitBlock(BlockId id, Val mask) {
+    const ir::Block& block = function_.blocks[id];
+    for (const Instruction& instruction : block.instructions) {
+      if (instruction.op == Op::Phi)
+        values_.define(instruction.result(), phis_[instruction.result().id].get(), mask);
+      else if (!isTerminator(instruction.op))
+        emitInstruction(group_, values_, instruction, mask, hooks_);
+    }
+    const Instruction& terminator = block.terminator();
+    if (terminator.op == Op::Suspend) hooks_.suspend(terminator.index, mask);
+    if (terminator.op == Op::Jump) emitEdge(id, block.successors[0], mask);
+    if (terminator.op != Op::Branch) return;
+
+    const Val condition = values_.narrowest(terminator.sources[0]);
+    if (condition.lanes() > 1) {
+      emitEdge(id, block.successors[0], mask & condition);
+      emitEdge(id, block.successors[1], mask & ~condition);
+      return;
+    }
+    auto take = [&](unsigned side) {
+      return [&, side] {
+        const Values::Scope scope(values_);
+        emitEdge(id, block.successors[side], mask);
+      };
+    };
+    builder_.ifElse(condition, take(0), take(1));
+  }
+
+  void emitEdge(BlockId from, BlockId to, Val mask) {
+    const size_t edge = function_.predecessorIndex(from, to);
+    forEachPhi(to, [&](const Instruction& phi) {
+      const Variable& variable = phis_[phi.result().id];
+      const Val value = values_.isUniform(phi.result()) ? values_.scalar(phi.sources[edge])
+                                                        : values_.vector(phi.sources[edge]);
+      variable.set(divergence_.isCoherent(to) ? value : select(mask, value, variable.get()));
+    });
+    const NodeId target =
+        structure_.isBackEdge(from, to) ? structure_.nodeOf(to) : structure_.entryOf(to);
+    const Variable& arrivals = arrivals_[target];
+    if (!arrivals) return;
+    arrivals.set(divergence_.isWhole(target) ? builder_.integer(1, 1) : arrivals.get() | mask);
+  }
+
+  const Group& group_;
+  Builder& builder_;
+  const ir::Function& function_;
+  const Divergence& divergence_;
+  const Structure& structure_;
+  const RegionHooks& hooks_;
+  Values values_;
+  std::vector<Variable> arrivals_; ///< By node; for a header, of the back edge.
+  std::vector<Variable> phis_;     ///< By value.
+};
+
+} // namespace
+
+void emitRegion(const Group& group, const ir::Function& region, const Divergence& divergence,
+                Val mask, const RegionHooks& hooks) {
+  RegionEmitter(group, region, divergence, hooks).emitNode(0, mask);
+}
+
+} // namespace heddle::jit

@@ -1,0 +1,77 @@
+#include "jit/compile.h"
+
+#include "jit/module/entry.h"
+#include "jit/runtime/program.h"
+#include "support/disk_cache.h"
+#include "support/environment.h"
+#include "support/error.h"
+#include "support/paths.h"
+
+#include <cpuid.h>
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <future>
+
+namespace heddle::jit {
+
+namespace {
+
+/// Code is only good for the processor that it was made for, and a home folder may be shared.
+std::string hostIdentity() {
+  std::string identity = environmentVariable("HEDDLE_HOST_CPU").value_or("");
+  for (const unsigned leaf : {1U, 7U, 0x80000001U}) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __get_cpuid_count(leaf, 0, &eax, &ebx, &ecx, &edx);
+    // In leaf 1, ebx says which core is asking.
+    identity += fmt::format(" {:x}.{:x}.{:x}.{:x}", eax, leaf == 1 ? 0 : ebx, ecx, edx);
+  }
+  return identity;
+}
+
+decltype(&heddleGenerateCode) loadGenerator() {
+  const std::string path = libraryFolder() + "/libheddle-codegen.so";
+  void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  if (!module) fail("cannot load the code generator: {}", dlerror());
+  return reinterpret_cast<decltype(&heddleGenerateCode)>(dlsym(module, "heddleGenerateCode"));
+}
+
+/// LLVM and our own emitters recurse as deep as a kernel nests, and the caller's stack may be
+/// small.
+Compiled generate(const ir::Kernel& kernel, const Specialisation& specialisation) {
+  static const auto generator = loadGenerator();
+  Compiled compiled;
+  std::packaged_task<void()> task([&] { generator(kernel, specialisation, compiled); });
+  auto run = [](void* argument) -> void* {
+    (*static_cast<decltype(task)*>(argument))();
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, size_t{256} << 20);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, run, &task);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) fail("cannot start the compiler: {}", std::generic_category().message(error));
+  pthread_join(thread, nullptr);
+  task.get_future().get();
+  return compiled;
+}
+
+} // namespace
+
+std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
+                                       const Specialisation& specialisation) {
+  static const std::string host = hostIdentity();
+  const Dim3 block = specialisation.block;
+  const std::string key = fmt::format("kernel {} {}x{}x{} {} {}", ir::fingerprint(kernel), block.x,
+                                      block.y, block.z, specialisation.maxGridX, host);
+  const DiskCache cache = DiskCache::fromEnvironment();
+  if (const auto bytes = environmentVariable("HEDDLE_DUMP") ? std::nullopt : cache.get(key))
+    return std::make_shared<Program>(deserialise(*bytes), kernel.files);
+  Compiled compiled = generate(kernel, specialisation);
+  cache.put(key, serialise(compiled));
+  return std::make_shared<Program>(std::move(compiled), kernel.files);
+}
+
+} // namespace heddle::jit

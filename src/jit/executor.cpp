@@ -1,0 +1,50 @@
+#include "jit/executor.h"
+
+#include "jit/runtime/warp_scheduler.h"
+
+namespace heddle::jit {
+
+struct Executor::State {
+  BlockState block;
+  WarpScheduler scheduler{block};
+
+  template <class Work>
+  Status guarded(Work work) {
+    return _setjmp(block.escape) == 0 ? work() : Status::Faulted;
+  }
+};
+
+Executor::Executor() : state_(std::make_unique_for_overwrite<State>()) {}
+Executor::~Executor() = default;
+
+void Executor::bind(const Program& program, const Launch& launch) {
+  state_->block.bind(program, launch);
+}
+
+Executor::Status Executor::run(uint64_t first, uint64_t count) {
+  return state_->guarded([&] {
+    BlockState& block = state_->block;
+    if (!block.program().layout().isWarpForm) {
+      block.moveTo(first);
+      if (count != 0) block.program().blocks()(&block, count);
+      return Status::Finished;
+    }
+    Status status = Status::Finished;
+    for (uint64_t index = first; index < first + count && status == Status::Finished; ++index) {
+      block.moveTo(index);
+      state_->scheduler.startBlock();
+      status = state_->scheduler.run();
+    }
+    return status;
+  });
+}
+
+Executor::Status Executor::resume() {
+  return state_->guarded([&] { return state_->scheduler.run(); });
+}
+
+const Fault& Executor::fault() const { return state_->block.fault; }
+
+bool mayWait(const Program& program) { return program.layout().mayWait; }
+
+} // namespace heddle::jit

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ir/kernel.h"
+#include "jit/runtime/tables.h"
+
+// Rewrites that leave the code generator fewer things to know.
+namespace heddle::jit {
+
+/// Entries of `Plan::slotShapes` for the slots that are not made from a value.
+enum FixedShape : uint8_t { GuessedWord, VaryingWord, UniformCount };
+
+/// Derives thread ids from `Op::ThreadIndex`, makes the block's size constant, turns generic
+/// windows and frames into arithmetic, and leaves only counting barriers with results. Calls of
+/// external functions become host calls, whose names go into `tables`.
+void lowerOps(ir::Kernel& kernel, Tables& tables);
+
+/// Makes the threads that only pad the block exit at once.
+void dismissPadding(ir::Function& entry, const Geometry& geometry);
+
+/// Turns guards into branches, gives each path its own exit, and puts loops in LCSSA form.
+void lowerControl(ir::Function& function);
+
+/// Rewrites local accesses as ones of a word or less, at offsets in a group's interleaved memory.
+void interleaveLocalMemory(ir::Function& function, unsigned lanes);
+
+} // namespace heddle::jit

@@ -1,0 +1,128 @@
+#include "jit/plan/plan.h"
+
+#include "ir/passes/passes.h"
+#include "jit/plan/expand.h"
+#include "jit/plan/induction.h"
+#include "jit/plan/lanes.h"
+#include "jit/plan/lower.h"
+#include "jit/plan/regions.h"
+#include "jit/plan/rewrite.h"
+#include "jit/plan/waits.h"
+
+namespace heddle::jit {
+
+using ir::Op;
+
+namespace {
+
+template <class Visit>
+void forEachBody(ir::Kernel& kernel, Visit visit) {
+  for (ir::Kernel::Routine& routine : kernel.functions)
+    if (!routine.code.blocks.empty()) visit(routine.code);
+}
+
+Divergence overBlock(const ir::Function& function, const Plan& plan) {
+  Divergence::Question question = plan.question();
+  question.wholeBlock = true;
+  question.matters = suspends;
+  return {function, question};
+}
+
+bool suitsBlockForm(const ir::Function& entry, const Plan& plan) {
+  if (!hasOnlyPlainBarriers(entry)) return false;
+  const Divergence block = overBlock(entry, plan);
+  return block.structure().irreducibleEntries().empty() &&
+         Partition(entry, block.structure()).keepsBlockTogether(entry, block);
+}
+
+void describe(const ir::Kernel& kernel, Plan& plan) {
+  Layout& layout = plan.tables.layout;
+  layout.addressBits = kernel.addressBits;
+  layout.dynamicSharedStart = kernel.dynamicSharedStart;
+  layout.staticSharedBytes = kernel.staticSharedBytes;
+  for (const ir::KernelParameter& parameter : kernel.declaration().kernelParameters)
+    layout.parameterBytes = std::max(layout.parameterBytes, parameter.offset + parameter.bytes);
+  plan.symbols = kernel.symbols;
+  for (const ir::Kernel::Routine& routine : kernel.functions) {
+    plan.hasLocalMemory |= routine.code.frameBytes != 0;
+    plan.tables.callees.push_back(
+        {.frameBytes = routine.code.frameBytes,
+         .frameAlignment = routine.code.frameAlignment,
+         .symbol = routine.code.blocks.empty() ? std::nullopt : routine.symbol});
+  }
+  plan.slotShapes = {Shape::any(Shape::Guessed, 64), Shape::any(Shape::Varying, 64),
+                     Shape::any(Shape::Uniform, 32)};
+}
+
+void cut(ir::Function& function, Plan& plan) {
+  if (const Divergence group(function, plan.question());
+      group.structure().irreducibleEntries().empty())
+    splitInductions(function, group);
+  const Divergence group(function, plan.question());
+  std::optional<Divergence> block;
+  if (!plan.tables.layout.isWarpForm) {
+    block.emplace(overBlock(function, plan));
+    plan.hasLeavers = block->hasLeavers();
+  }
+  const Partition partition(function, group.structure());
+  cutRegions(function, {partition, group, block ? &*block : nullptr}, plan);
+}
+
+void layOutSlots(Tables& tables) {
+  const uint32_t lanes = tables.layout.geometry.lanes;
+  uint64_t offset = 0;
+  for (Slot& slot : tables.slots) {
+    if (slot.kind == Slot::Block) continue;
+    const uint32_t bytes = slot.kind == Slot::Lane && slot.bits > 1 ? lanes * slot.bits / 8 : 8;
+    slot.offset = roundUp(offset, std::min(bytes, 64U));
+    offset = slot.offset + bytes;
+  }
+  tables.layout.groupSlotBytes = roundUp(offset, 64);
+}
+
+} // namespace
+
+Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, unsigned vectorBits) {
+  Plan plan;
+  Layout& layout = plan.tables.layout;
+  Geometry& geometry = layout.geometry;
+
+  ir::prepare(kernel);
+  forEachBody(kernel, expandCompoundOps);
+  describe(kernel, plan);
+  geometry = chooseGeometry(kernel, specialisation);
+  const bool needsWholeWarps = anyInstruction(kernel, seesWarps);
+  lowerOps(kernel, plan.tables);
+  dismissPadding(kernel.entry(), geometry);
+  forEachBody(kernel, [&](ir::Function& function) {
+    ir::simplify(function);
+    lowerControl(function);
+    insertYields(function);
+    insertRendezvous(function, geometry, &function == &kernel.entry());
+    splitAtSuspensions(function);
+  });
+
+  layout.isWarpForm = !suitsBlockForm(kernel.entry(), plan);
+  layout.mayWait =
+      anyInstruction(kernel, [](const ir::Instruction& i) { return i.op == Op::Yield; });
+  layout.hasCalls = anyInstruction(kernel, isCall);
+  if (!layout.isWarpForm && !needsWholeWarps)
+    geometry.lanes = chooseLanes(kernel.entry(), Divergence(kernel.entry(), plan.question()),
+                                 geometry, vectorBits);
+
+  forEachBody(kernel, [&](ir::Function& function) {
+    interleaveLocalMemory(function, geometry.lanes);
+    passOperandsInSlots(function, plan);
+  });
+  for (size_t index = 0; index < kernel.functions.size(); ++index) {
+    plan.tables.callees[index].region = plan.regions.size();
+    if (!kernel.functions[index].code.blocks.empty()) cut(kernel.functions[index].code, plan);
+  }
+  layout.regions = plan.regions.size();
+  layOutSlots(plan.tables);
+  for (const ir::Function& region : plan.regions)
+    for (const ir::Block& block : region.blocks) plan.instructionCount += block.instructions.size();
+  return plan;
+}
+
+} // namespace heddle::jit

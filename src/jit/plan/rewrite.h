@@ -1,0 +1,50 @@
+#pragma once
+
+#include "ir/builder.h"
+#include "ir/kernel.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace heddle::jit {
+
+/// Offers each instruction to `replace`, which either builds what is to take its place and returns
+/// true, or returns false to keep it, perhaps changed.
+template <class Replace>
+void rewrite(ir::Function& function, Replace replace) {
+  for (ir::Block& block : function.blocks) {
+    std::vector<ir::Instruction> old = std::exchange(block.instructions, {});
+    block.instructions.reserve(old.size());
+    ir::Builder builder(function, block.instructions);
+    for (ir::Instruction& instruction : old) {
+      builder.location = instruction.location;
+      if (!replace(builder, instruction)) block.instructions.push_back(std::move(instruction));
+    }
+  }
+}
+
+inline bool isCall(const ir::Instruction& instruction) {
+  return instruction.op == ir::Op::Call || instruction.op == ir::Op::CallIndirect;
+}
+
+/// Defines `result`, which had another definition, as `value`.
+inline void define(ir::Builder& builder, ir::Value result, ir::Value value) {
+  builder.append({.op = ir::Op::Move, .type = ir::integerType(builder.function.bits(result))},
+                 {result}, {value});
+}
+
+template <class Test>
+bool anyInstruction(const ir::Function& function, Test test) {
+  return std::ranges::any_of(function.blocks, [&](const ir::Block& block) {
+    return std::ranges::any_of(block.instructions, test);
+  });
+}
+
+template <class Test>
+bool anyInstruction(const ir::Kernel& kernel, Test test) {
+  return std::ranges::any_of(kernel.functions, [&](const ir::Kernel::Routine& routine) {
+    return anyInstruction(routine.code, test);
+  });
+}
+
+} // namespace heddle::jit

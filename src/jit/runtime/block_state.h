@@ -1,0 +1,38 @@
+#pragma once
+
+#include "jit/runtime/program.h"
+
+#include <csetjmp>
+#include <memory>
+
+namespace heddle::jit {
+
+/// The memory and surroundings of the block that an executor has in hand.
+class BlockState : public Context {
+public:
+  void bind(const Program& program, const Launch& launch);
+  void moveTo(uint64_t block);
+
+  const Program& program() const { return *program_; }
+  const Launch& launch() const { return *launch_; }
+  const Geometry& geometry() const { return program_->layout().geometry; }
+  uint32_t localBytesPerThread() const { return localBytes / geometry().lanes; }
+  Dim3 block() const;
+  Dim3 threadAt(uint32_t group, unsigned lane) const;
+
+  /// Records the fault with its place, for `escape` or the scheduler to report.
+  void record(Fault fault, uint32_t group, unsigned lane, const ir::Location& location);
+
+  Fault fault;
+  /// Where a service goes after a fault, since compiled code cannot be unwound.
+  std::jmp_buf escape;
+
+private:
+  const Program* program_ = nullptr;
+  const Launch* launch_ = nullptr;
+  std::unique_ptr<std::byte[]> memory_;
+  size_t capacity_ = 0;
+  std::vector<CheckedRange> rangeStorage_;
+};
+
+} // namespace heddle::jit

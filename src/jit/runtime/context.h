@@ -1,0 +1,67 @@
+#pragma once
+
+#include "jit/runtime/native.h"
+
+// What compiled code and the runtime agree on.
+namespace heddle::jit {
+
+/// Addresses that an access may use without asking again. The host address is `delta` further on.
+struct CheckedRange {
+  int64_t begin = 1, end = 0, delta = 0;
+};
+
+/// Lanes that left a region of the warp form by one exit.
+struct Departure {
+  uint32_t exit = 0, lanes = 0;
+};
+
+/// The first parameter of all compiled code.
+struct Context {
+  static constexpr unsigned scratchRows = 64;
+  /// Shared, local and parameter memory have this much readable slack at each end, so a load need
+  /// not mask its idle lanes.
+  static constexpr uint32_t slackBytes = 64 << 10;
+
+  std::byte *shared = nullptr, *local = nullptr, *parameters = nullptr, *slots = nullptr;
+  uint32_t sharedBytes = 0, parameterBytes = 0;
+  uint32_t localBytes = 0; ///< Of one group, whose threads' words are interleaved.
+  uint32_t released = 0;   ///< The lanes that take part in an exchange.
+  CheckedRange* ranges = nullptr;
+  const uint64_t* symbols = nullptr;
+  /// By `ir::SpecialRegister`, for those that are the same throughout a block.
+  uint64_t special[static_cast<unsigned>(ir::SpecialRegister::Environment)] = {};
+  uint32_t environment[32] = {};
+  Departure departures[warpSize];
+  /// Operands on their way to and from the runtime, a row for each.
+  alignas(64) NativeCall::Lanes scratch[scratchRows] = {};
+};
+
+/// Runs `count` blocks, from the one whose coordinates are in the context.
+using BlockFunction = void (*)(Context*, uint64_t count);
+/// Runs some lanes of a warp until they leave the region, and returns the number of departures.
+using RegionFunction = uint32_t (*)(Context*, uint32_t warp, uint32_t lanes);
+
+inline constexpr std::string_view blockFunctionName = "blocks";
+inline std::string regionFunctionName(size_t region) { return "region" + std::to_string(region); }
+
+/// The runtime's services. Each is called as `(Context*, site, group, lane mask)`.
+namespace service {
+/// Does a load or store lane by lane, or checks the addresses of an atomic. Scratch row 0 holds
+/// the addresses, and the elements follow.
+inline constexpr std::string_view access = "heddle_access";
+/// A texture op, host call, clock read or trap. The sources' rows come before the results'.
+inline constexpr std::string_view native = "heddle_native";
+} // namespace service
+
+/// Shared, local and parameter memory each appear at a window of the generic address space.
+inline constexpr uint64_t windowBytes = 16 << 20;
+constexpr uint64_t windowOf(ir::Space space, unsigned addressBits) {
+  // Linux maps nothing at 1 TB, and 32-bit code leaves the top of its range free.
+  const uint64_t top = addressBits == 64 ? 1ULL << 40 : 1ULL << 32;
+  return top - windowBytes * (space == ir::Space::Local ? 1 : space == ir::Space::Shared ? 2 : 3);
+}
+constexpr bool hasWindow(ir::Space space) {
+  return space == ir::Space::Shared || space == ir::Space::Local || space == ir::Space::Param;
+}
+
+} // namespace heddle::jit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "support/bits.h"
+#include "support/dim3.h"
+
+namespace heddle::jit {
+
+/// How a block's threads are laid over SIMD lanes. Threads are numbered over `padded`, x fastest,
+/// and each run of `lanes` numbers is a *group*, which executes together.
+struct Geometry {
+  Dim3 block;
+  /// Rows widened so that groups meet them at a power of two. The extra threads exit at once.
+  Dim3 padded;
+  uint32_t lanes = warpSize;
+  uint32_t maxGridX = 0;
+
+  uint32_t groups() const { return static_cast<uint32_t>(ceilDiv(padded.volume(), lanes)); }
+};
+
+} // namespace heddle::jit

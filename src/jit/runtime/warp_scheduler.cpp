@@ -1,0 +1,265 @@
+#include "jit/runtime/warp_scheduler.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace heddle::jit {
+
+namespace {
+
+// A block gives way after a few rounds of plain spinning, or many of a loop that may be working.
+constexpr uint32_t patience = 4096, costOfSpinning = 128;
+
+template <class Visit>
+void forEachLane(uint32_t lanes, Visit visit) {
+  for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<unsigned>(std::countr_zero(lanes)));
+}
+
+/// Calls `visit(key, lanes)` for each set of lanes to which `keyOf` gives one value.
+template <class KeyOf, class Visit>
+void forEachKey(uint32_t lanes, KeyOf keyOf, Visit visit) {
+  std::array<uint32_t, warpSize> keys;
+  forEachLane(lanes, [&](unsigned lane) { keys[lane] = keyOf(lane); });
+  while (lanes != 0) {
+    const uint32_t key = keys[std::countr_zero(lanes)];
+    uint32_t same = 0;
+    forEachLane(lanes, [&](unsigned lane) { same |= uint32_t{keys[lane] == key} << lane; });
+    visit(key, same);
+    lanes &= ~same;
+  }
+}
+
+} // namespace
+
+void WarpScheduler::startBlock() {
+  const Geometry& geometry = state_.geometry();
+  liveWarps_ = geometry.groups();
+  warps_.resize(liveWarps_);
+  for (Warp& warp : warps_) {
+    warp.alive = ~0U; // The code dismisses the lanes that only pad the block.
+    warp.fibers.assign(1, {.lanes = warp.alive});
+    warp.lastYield = {};
+  }
+  barriers_ = {};
+  if (state_.program().layout().hasCalls) stacks_.reset(size_t{liveWarps_} * warpSize);
+}
+
+Executor::Status WarpScheduler::run() {
+  for (impatience_ = 0; liveWarps_ != 0;) {
+    if (impatience_ >= patience) return Executor::Status::Waiting;
+    bool ran = false;
+    for (uint32_t index = 0; index < warps_.size(); ++index) ran |= runWarp(index);
+    if (!ran) {
+      reportDeadlock();
+      return Executor::Status::Faulted;
+    }
+  }
+  return Executor::Status::Finished;
+}
+
+bool WarpScheduler::runWarp(uint32_t index) {
+  Warp& warp = warps_[index];
+  if (warp.alive == 0) return false;
+  for (size_t position = warp.fibers.size(); position-- > 0;) {
+    if (warp.fibers[position].state != Fiber::Yielded) continue;
+    Fiber fiber = warp.fibers[position];
+    warp.fibers.erase(warp.fibers.begin() + static_cast<ptrdiff_t>(position));
+    fiber.state = Fiber::Ready;
+    add(warp, fiber);
+  }
+
+  bool ran = false;
+  while (!warp.fibers.empty()) {
+    const auto first = std::ranges::min_element(warp.fibers, {}, [](const Fiber& fiber) {
+      return std::tuple(fiber.state, ~fiber.depth, fiber.region);
+    });
+    // One exchange is read by all its lanes before the next overwrites it.
+    if (first->state != Fiber::Released && releaseRendezvous(index)) continue;
+    if (first->state > Fiber::Ready) break;
+    const Fiber fiber = *first;
+    *first = warp.fibers.back();
+    warp.fibers.pop_back();
+    step(index, fiber);
+    ran = true;
+  }
+  if (warp.alive != 0) {
+    if (ran) arriveAtBarrier(index);
+    return ran;
+  }
+  --liveWarps_;
+  for (uint32_t number = 0; number < barrierCount; ++number) releaseBarrier(number);
+  return true;
+}
+
+void WarpScheduler::step(uint32_t index, Fiber fiber) {
+  Warp& warp = warps_[index];
+  state_.released = warp.released;
+  const uint32_t count = state_.program().region(fiber.region)(&state_, index, fiber.lanes);
+  warp.alive &= ~fiber.lanes;
+  for (const Departure& departure : std::span(state_.departures, count)) {
+    warp.alive |= departure.lanes;
+    depart(index, fiber, departure);
+  }
+}
+
+void WarpScheduler::add(Warp& warp, const Fiber& fiber) {
+  for (Fiber& other : warp.fibers) {
+    if (other.state != fiber.state || other.region != fiber.region || other.depth != fiber.depth ||
+        (fiber.state >= Fiber::AtRendezvous &&
+         (other.key != fiber.key || other.exit != fiber.exit)))
+      continue;
+    other.lanes |= fiber.lanes;
+    return;
+  }
+  warp.fibers.push_back(fiber);
+}
+
+uint32_t WarpScheduler::operand(uint32_t index, const Exit& exit, unsigned position,
+                                unsigned lane) const {
+  if (position < exit.constants.size() && exit.constants[position])
+    return *exit.constants[position];
+  return WarpSlots(state_, index).get(transfer_slot::operands + position, lane);
+}
+
+void WarpScheduler::depart(uint32_t index, Fiber fiber, const Departure& departure) {
+  Warp& warp = warps_[index];
+  const Exit& exit = state_.program().tables().exits[departure.exit];
+  fiber = {.lanes = departure.lanes, .region = exit.region, .depth = fiber.depth, .exit = &exit};
+  auto waitByKey = [&](Fiber::State state, uint32_t keyMask) {
+    fiber.state = state;
+    auto wait = [&](uint32_t key, uint32_t lanes) {
+      fiber.key = key & keyMask;
+      fiber.lanes = lanes;
+      add(warp, fiber);
+    };
+    if (exit.constants[0])
+      wait(*exit.constants[0], departure.lanes);
+    else
+      forEachKey(
+          departure.lanes, [&](unsigned lane) { return operand(index, exit, 0, lane); }, wait);
+  };
+  auto goOn = [&](uint32_t region, uint32_t lanes) {
+    add(warp, {.lanes = lanes, .region = region, .depth = fiber.depth});
+  };
+
+  switch (exit.kind) {
+  case Exit::Jump: return add(warp, fiber);
+  case Exit::Spin:
+  case Exit::Poll: {
+    const Departure last = std::exchange(warp.lastYield, departure);
+    const bool isStuck =
+        exit.kind == Exit::Spin && last.exit == departure.exit && last.lanes == departure.lanes;
+    impatience_ += isStuck ? costOfSpinning : 1;
+    fiber.state = Fiber::Yielded;
+    return add(warp, fiber);
+  }
+  case Exit::Barrier:
+  case Exit::Arrive:
+  case Exit::CountingBarrier: return waitByKey(Fiber::AtBarrier, barrierCount - 1);
+  case Exit::WarpSync:
+  case Exit::Exchange: return waitByKey(Fiber::AtRendezvous, ~0U);
+  case Exit::Call:
+  case Exit::CallIndirect:
+    ++fiber.depth;
+    return forEachKey(
+        departure.lanes,
+        [&](unsigned lane) {
+          try {
+            return stacks_.enter(state_, index, lane, exit);
+          } catch (Fault& fault) {
+            state_.record(std::move(fault), index, lane, exit.location);
+          }
+          _longjmp(state_.escape, 1);
+        },
+        goOn);
+  case Exit::Return:
+    --fiber.depth;
+    return forEachKey(
+        departure.lanes, [&](unsigned lane) { return stacks_.leave(state_, index, lane); }, goOn);
+  }
+}
+
+bool WarpScheduler::releaseRendezvous(uint32_t index) {
+  Warp& warp = warps_[index];
+  auto lanesWaitingFor = [&](uint32_t members) {
+    uint32_t lanes = 0;
+    for (const Fiber& fiber : warp.fibers)
+      if (fiber.state == Fiber::AtRendezvous && fiber.key == members) lanes |= fiber.lanes;
+    return lanes;
+  };
+  std::array<Fiber, warpSize> released;
+  size_t count = 0;
+  for (const Fiber& fiber : warp.fibers)
+    if (fiber.state == Fiber::AtRendezvous &&
+        (fiber.key & warp.alive & ~lanesWaitingFor(fiber.key)) == 0)
+      released[count++] = fiber;
+  if (count == 0) return false;
+
+  warp.released = 0;
+  for (const Fiber& fiber : std::span(released.data(), count)) warp.released |= fiber.lanes;
+  std::erase_if(warp.fibers,
+                [&](const Fiber& fiber) { return (fiber.lanes & warp.released) != 0; });
+  const WarpSlots slots(state_, index);
+  for (Fiber& fiber : std::span(released.data(), count)) {
+    if (fiber.exit->kind == Exit::Exchange)
+      forEachLane(fiber.lanes, [&](unsigned lane) {
+        slots.set(transfer_slot::exchanged, lane, slots.get(transfer_slot::operands + 1, lane));
+      });
+    fiber.state = Fiber::Released;
+    add(warp, fiber);
+  }
+  return true;
+}
+
+// A barrier counts warps, and a warp arrives when all its lanes have.
+void WarpScheduler::arriveAtBarrier(uint32_t index) {
+  std::vector<Fiber>& fibers = warps_[index].fibers;
+  const uint32_t number = fibers[0].key;
+  if (!std::ranges::all_of(fibers, [&](const Fiber& fiber) {
+        return fiber.state == Fiber::AtBarrier && fiber.key == number;
+      }))
+    return;
+  Barrier& barrier = barriers_[number];
+  barrier.arrived += warpSize;
+  for (Fiber& fiber : fibers) {
+    barrier.expected = operand(index, *fiber.exit, 1, std::countr_zero(fiber.lanes));
+    if (fiber.exit->kind == Exit::CountingBarrier)
+      forEachLane(fiber.lanes,
+                  [&](unsigned lane) { barrier.count += operand(index, *fiber.exit, 2, lane); });
+    fiber.state = fiber.exit->kind == Exit::Arrive ? Fiber::Yielded : Fiber::BarrierCounted;
+  }
+  releaseBarrier(number);
+}
+
+void WarpScheduler::releaseBarrier(uint32_t number) {
+  Barrier& barrier = barriers_[number];
+  const uint32_t everyone = liveWarps_ * warpSize;
+  if (barrier.arrived == 0 ||
+      barrier.arrived < (barrier.expected != 0 ? std::min(barrier.expected, everyone) : everyone))
+    return;
+  for (uint32_t index = 0; index < warps_.size(); ++index) {
+    for (Fiber& fiber : warps_[index].fibers) {
+      if (fiber.state != Fiber::BarrierCounted || fiber.key != number) continue;
+      fiber.state = Fiber::Yielded; // So that they merge on the warp's next turn.
+      if (fiber.exit->kind == Exit::CountingBarrier)
+        forEachLane(fiber.lanes, [&](unsigned lane) {
+          WarpSlots(state_, index).set(transfer_slot::operands, lane, barrier.count);
+        });
+    }
+  }
+  barrier = {};
+}
+
+void WarpScheduler::reportDeadlock() {
+  const auto warp =
+      std::ranges::find_if(warps_, [](const Warp& candidate) { return candidate.alive != 0; });
+  const Fiber& fiber = *std::ranges::min_element(warp->fibers, {}, &Fiber::state);
+  const char* what = fiber.state == Fiber::AtRendezvous
+                         ? "deadlock: lanes named in a warp-level mask never arrive"
+                         : "deadlock: threads expected at a barrier never arrive";
+  state_.record({Fault::Kind::Deadlock, what}, warp - warps_.begin(), std::countr_zero(fiber.lanes),
+                fiber.exit->location);
+}
+
+} // namespace heddle::jit

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "jit/executor.h"
+#include "jit/runtime/call_stacks.h"
+
+namespace heddle::jit {
+
+/// Runs a block of the warp form, a region at a time. Each lane has its own place in the code, as
+/// from Volta on. Of a warp's lanes that can run, those deepest in calls and then earliest in the
+/// code go first, which brings them together again as masked execution would.
+class WarpScheduler {
+public:
+  explicit WarpScheduler(BlockState& state) : state_(state) {}
+
+  void startBlock();
+  Executor::Status run();
+
+private:
+  static constexpr unsigned barrierCount = 16;
+
+  /// Lanes of one warp that are at the same place.
+  struct Fiber {
+    /// In order of priority. Only the first two can run.
+    enum State : uint8_t { Released, Ready, Yielded, AtRendezvous, AtBarrier, BarrierCounted };
+    State state = Ready;
+    uint32_t lanes = 0, region = 0, depth = 0;
+    uint32_t key = 0;           ///< The members of a rendezvous, or the number of a barrier.
+    const Exit* exit = nullptr; ///< What it waits at.
+  };
+  struct Warp {
+    std::vector<Fiber> fibers;
+    uint32_t alive = 0;
+    uint32_t released = 0; ///< The lanes of the last rendezvous.
+    Departure lastYield;
+  };
+  struct Barrier {
+    uint32_t arrived = 0, expected = 0; ///< In threads; 0 expects every warp that is left.
+    uint32_t count = 0;                 ///< Of true predicates.
+  };
+
+  bool runWarp(uint32_t index);
+  void step(uint32_t index, Fiber fiber);
+  void depart(uint32_t index, Fiber fiber, const Departure& departure);
+  static void add(Warp& warp, const Fiber& fiber);
+  uint32_t operand(uint32_t index, const Exit& exit, unsigned position, unsigned lane) const;
+  bool releaseRendezvous(uint32_t index);
+  void arriveAtBarrier(uint32_t index);
+  void releaseBarrier(uint32_t number);
+  void reportDeadlock();
+
+  BlockState& state_;
+  std::vector<Warp> warps_;
+  std::array<Barrier, barrierCount> barriers_;
+  CallStacks stacks_;
+  uint32_t liveWarps_ = 0;
+  uint32_t impatience_ = 0;
+};
+
+} // namespace heddle::jit
