@@ -17,3 +17,7 @@ if(HEDDLE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(OpenCL_FOUND)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
