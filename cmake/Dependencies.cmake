@@ -7,7 +7,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-find_package(CUDAToolkit REQUIRED)
+if(NOT CUDAToolkit_ROOT AND EXISTS ${PROJECT_SOURCE_DIR}/.deps/cuda)
+  set(CUDAToolkit_ROOT ${PROJECT_SOURCE_DIR}/.deps/cuda) # From scripts/setup.sh
+endif()
+find_package(CUDAToolkit 13 REQUIRED)
+find_package(OpenCL)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 find_program(LLVM_CONFIG REQUIRED

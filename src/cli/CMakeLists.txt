@@ -6,3 +6,6 @@ add_dependencies(heddle heddle_shim)
 # Optimising CLI11 would add half a minute to the build and save microseconds.
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS HEDDLE_VERSION="${PROJECT_VERSION}")
+
+install(TARGETS heddle)
+install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} DESTINATION lib USE_SOURCE_PERMISSIONS)
