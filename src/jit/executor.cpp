@@ -9,16 +9,18 @@ struct Executor::State {
   WarpScheduler scheduler{block};
 
   template <class Work>
-  Status guarded(Work work) {
-    return _setjmp(block.escape) == 0 ? work() : Status::Faulted;
+  auto guarded(Work work) {
+    if (_setjmp(block.escape) != 0) return decltype(work())::Faulted;
+    return work();
   }
 };
 
 Executor::Executor() : state_(std::make_unique_for_overwrite<State>()) {}
 Executor::~Executor() = default;
 
-void Executor::bind(const Program& program, const Launch& launch) {
+void Executor::bind(const Program& program, const Launch& launch, Listener* listener) {
   state_->block.bind(program, launch);
+  state_->block.listener = listener;
 }
 
 Executor::Status Executor::run(uint64_t first, uint64_t count) {
@@ -31,8 +33,7 @@ Executor::Status Executor::run(uint64_t first, uint64_t count) {
     }
     Status status = Status::Finished;
     for (uint64_t index = first; index < first + count && status == Status::Finished; ++index) {
-      block.moveTo(index);
-      state_->scheduler.startBlock();
+      startBlock(index);
       status = state_->scheduler.run();
     }
     return status;
@@ -41,6 +42,15 @@ Executor::Status Executor::run(uint64_t first, uint64_t count) {
 
 Executor::Status Executor::resume() {
   return state_->guarded([&] { return state_->scheduler.run(); });
+}
+
+void Executor::startBlock(uint64_t block) {
+  state_->block.moveTo(block);
+  state_->scheduler.startBlock();
+}
+
+Executor::Progress Executor::advance(uint32_t warp) {
+  return state_->guarded([&] { return state_->scheduler.advance(warp); });
 }
 
 const Fault& Executor::fault() const { return state_->block.fault; }

@@ -5,6 +5,8 @@
 
 namespace heddle::jit {
 
+class Listener;
+
 /// Runs the blocks of a launch on the calling thread, one at a time. It owns one block's shared
 /// memory, local memory and registers, and is meant to be reused from launch to launch.
 class Executor {
@@ -21,12 +23,22 @@ public:
   ~Executor();
 
   /// Prepares for a launch, dropping any block in hand. `program` outlives the work.
-  void bind(const Program& program, const Launch& launch);
+  void bind(const Program& program, const Launch& launch, Listener* listener = nullptr);
   /// Runs blocks `first` to `first + count - 1`, numbered with x varying fastest. A program that
   /// `mayWait` takes one block at a time.
   Status run(uint64_t first, uint64_t count);
   Status resume();
   const Fault& fault() const;
+
+  /// For a caller that chooses the order of warps itself, in a program with probes.
+  void startBlock(uint64_t block);
+  enum class Progress : uint8_t {
+    Ran,     ///< Up to a pause, a barrier or the end of a round of a loop that may be waiting.
+    Blocked, ///< Nothing can run until another warp does.
+    Exited,
+    Faulted,
+  };
+  Progress advance(uint32_t warp);
 
 private:
   struct State;

@@ -71,6 +71,7 @@ Vals emitEffect(const Group& group, Values& values, const Instruction& instructi
   case Op::SlotStore:
   case Op::SlotCount: return emitSlotOp(group, values, instruction, mask, hooks);
   case Op::HostCall:
+  case Op::Probe:
   case Op::Clock:
   case Op::Trap: return emitNative(group, values, instruction, mask);
   default: break;

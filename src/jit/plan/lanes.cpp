@@ -47,7 +47,8 @@ bool seesWarps(const Instruction& instruction) {
     const auto which = instruction.modeAs<ir::SpecialRegister>();
     return which == ir::SpecialRegister::Lane || which == ir::SpecialRegister::Warp;
   }
-  return isCollective(instruction.op) || instruction.op == Op::ActiveMask || isCall(instruction) ||
+  return isCollective(instruction.op) || instruction.op == Op::ActiveMask ||
+         instruction.op == Op::Probe || isCall(instruction) ||
          instruction.order == ir::Order::Volatile;
 }
 

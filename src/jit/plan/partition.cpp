@@ -13,7 +13,8 @@ using ir::Op;
 
 bool suspends(const ir::Instruction& instruction) {
   const Op op = instruction.op;
-  return op == Op::Barrier || op == Op::Yield || op == Op::Rendezvous || isCall(instruction);
+  return op == Op::Barrier || op == Op::Yield || op == Op::Pause || op == Op::Rendezvous ||
+         isCall(instruction);
 }
 
 bool hasOnlyPlainBarriers(const ir::Function& function) {

@@ -29,7 +29,9 @@ Divergence overBlock(const ir::Function& function, const Plan& plan) {
 }
 
 bool suitsBlockForm(const ir::Function& entry, const Plan& plan) {
-  if (!hasOnlyPlainBarriers(entry)) return false;
+  const bool hasProbes =
+      anyInstruction(entry, [](const ir::Instruction& i) { return i.op == Op::Probe; });
+  if (hasProbes || !hasOnlyPlainBarriers(entry)) return false;
   const Divergence block = overBlock(entry, plan);
   return block.structure().irreducibleEntries().empty() &&
          Partition(entry, block.structure()).keepsBlockTogether(entry, block);

@@ -19,6 +19,7 @@ namespace {
 
 Exit::Kind exitKind(const Instruction& suspension) {
   switch (suspension.op) {
+  case Op::Pause: return Exit::Pause;
   case Op::Yield: return suspension.mode != 0 ? Exit::Spin : Exit::Poll;
   case Op::Rendezvous: return suspension.sources.size() > 1 ? Exit::Exchange : Exit::WarpSync;
   case Op::Call: return Exit::Call;

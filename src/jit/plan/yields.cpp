@@ -21,7 +21,8 @@ bool observes(const Instruction& instruction) {
   case Op::Load:
     return instruction.order != ir::Order::Weak || instruction.cache == ir::CacheHint::Global ||
            instruction.cache == ir::CacheHint::Uncached;
-  case Op::Atomic: return !instruction.results.empty();
+  case Op::Atomic:
+  case Op::Probe: return !instruction.results.empty();
   case Op::Clock:
   case Op::Fence:
   case Op::Sleep:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/listener.h"
 #include "jit/runtime/program.h"
 
 #include <csetjmp>
@@ -23,6 +24,7 @@ public:
   /// Records the fault with its place, for `escape` or the scheduler to report.
   void record(Fault fault, uint32_t group, unsigned lane, const ir::Location& location);
 
+  Listener* listener = nullptr;
   Fault fault;
   /// Where a service goes after a fault, since compiled code cannot be unwound.
   std::jmp_buf escape;

@@ -150,6 +150,7 @@ void native(Request& request) {
                         request.lane};
   switch (site.operation.op) {
   case Op::Trap: throw Fault{Fault::Kind::Trap, "trap"};
+  case Op::Probe: return request.state.listener->probe(request.group, call);
   case Op::HostCall: return callHost(request, call);
   case Op::Clock:
     std::ranges::fill(call.results[0], readClock(site.operation.modeAs<ir::Timer>(), call.launch));

@@ -57,6 +57,7 @@ inline constexpr uint32_t operands = 2;  ///< An exit's operands, and then its r
 struct Exit {
   enum Kind : uint8_t {
     Jump,
+    Pause,
     Spin, ///< The back edge of a loop that does nothing but wait.
     Poll, ///< That of a loop that may be waiting.
     Barrier,

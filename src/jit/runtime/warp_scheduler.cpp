@@ -58,10 +58,19 @@ Executor::Status WarpScheduler::run() {
   return Executor::Status::Finished;
 }
 
+Executor::Progress WarpScheduler::advance(uint32_t warp) {
+  const bool ran = runWarp(warp);
+  if (warps_[warp].alive == 0) return Executor::Progress::Exited;
+  return ran ? Executor::Progress::Ran : Executor::Progress::Blocked;
+}
+
 bool WarpScheduler::runWarp(uint32_t index) {
   Warp& warp = warps_[index];
   if (warp.alive == 0) return false;
-  for (size_t position = warp.fibers.size(); position-- > 0;) {
+  // Lanes that yielded wait for the others' turn to end, and a pause does not end it.
+  const bool isNewTurn = std::ranges::none_of(
+      warp.fibers, [](const Fiber& fiber) { return fiber.state <= Fiber::Ready; });
+  for (size_t position = warp.fibers.size(); isNewTurn && position-- > 0;) {
     if (warp.fibers[position].state != Fiber::Yielded) continue;
     Fiber fiber = warp.fibers[position];
     warp.fibers.erase(warp.fibers.begin() + static_cast<ptrdiff_t>(position));
@@ -70,7 +79,7 @@ bool WarpScheduler::runWarp(uint32_t index) {
   }
 
   bool ran = false;
-  while (!warp.fibers.empty()) {
+  for (isPaused_ = false; !warp.fibers.empty() && !isPaused_;) {
     const auto first = std::ranges::min_element(warp.fibers, {}, [](const Fiber& fiber) {
       return std::tuple(fiber.state, ~fiber.depth, fiber.region);
     });
@@ -145,6 +154,7 @@ void WarpScheduler::depart(uint32_t index, Fiber fiber, const Departure& departu
 
   switch (exit.kind) {
   case Exit::Jump: return add(warp, fiber);
+  case Exit::Pause: isPaused_ = true; return add(warp, fiber);
   case Exit::Spin:
   case Exit::Poll: {
     const Departure last = std::exchange(warp.lastYield, departure);
@@ -207,6 +217,7 @@ bool WarpScheduler::releaseRendezvous(uint32_t index) {
         slots.set(transfer_slot::exchanged, lane, slots.get(transfer_slot::operands + 1, lane));
       });
     fiber.state = Fiber::Released;
+    if (state_.listener) state_.listener->lanesMet(index, fiber.key & warp.released);
     add(warp, fiber);
   }
   return true;
@@ -222,6 +233,7 @@ void WarpScheduler::arriveAtBarrier(uint32_t index) {
     return;
   Barrier& barrier = barriers_[number];
   barrier.arrived += warpSize;
+  if (state_.listener) state_.listener->warpArrived(index, number);
   for (Fiber& fiber : fibers) {
     barrier.expected = operand(index, *fiber.exit, 1, std::countr_zero(fiber.lanes));
     if (fiber.exit->kind == Exit::CountingBarrier)
@@ -249,6 +261,7 @@ void WarpScheduler::releaseBarrier(uint32_t number) {
     }
   }
   barrier = {};
+  if (state_.listener) state_.listener->barrierOpened(number);
 }
 
 void WarpScheduler::reportDeadlock() {

@@ -14,6 +14,7 @@ public:
 
   void startBlock();
   Executor::Status run();
+  Executor::Progress advance(uint32_t warp);
 
 private:
   static constexpr unsigned barrierCount = 16;
@@ -54,6 +55,7 @@ private:
   CallStacks stacks_;
   uint32_t liveWarps_ = 0;
   uint32_t impatience_ = 0;
+  bool isPaused_ = false;
 };
 
 } // namespace heddle::jit

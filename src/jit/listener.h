@@ -1,0 +1,24 @@
+#pragma once
+
+#include "jit/runtime/native.h"
+
+namespace heddle::jit {
+
+/// Follows one block as it runs, for the checker or the timing model.
+///
+/// A listener's own pass puts `Op::Probe` and `Op::Pause` into a kernel before it is compiled. Such
+/// a kernel takes the warp form, so a lane mask here is one warp's.
+class Listener {
+public:
+  virtual ~Listener() = default;
+
+  /// Some lanes of `warp` reach a probe. It may set the probe's results, or throw `Fault`.
+  virtual void probe(uint32_t warp, const NativeCall& call) = 0;
+  /// These lanes go on from a rendezvous together.
+  virtual void lanesMet(uint32_t /*warp*/, uint32_t /*lanes*/) {}
+  /// All that is left of `warp` has arrived at a barrier.
+  virtual void warpArrived(uint32_t /*warp*/, uint32_t /*barrier*/) {}
+  virtual void barrierOpened(uint32_t /*barrier*/) {}
+};
+
+} // namespace heddle::jit
