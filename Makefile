@@ -6,6 +6,8 @@
 #   make lint      formatters and linters
 #   make install   into PREFIX
 PREFIX ?= /usr/local
+# Where set-up looks for nvcc.
+export PATH := $(CURDIR)/.deps/cuda/bin:$(PATH):/usr/local/cuda/bin
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
 .PHONY: heddle demo test bench lint install clean setup

@@ -29,8 +29,9 @@ endfunction()
 # The test NAME, which runs a Python script in this folder that builds on tests/harness.py.
 function(heddle_script_test name script)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  cmake_path(GET CUDAToolkit_NVCC_EXECUTABLE PARENT_PATH tools)
   set(environment HEDDLE=set:$<TARGET_FILE:heddle> PYTHONPATH=set:${PROJECT_SOURCE_DIR}/tests
-    PATH=path_list_prepend:${CUDAToolkit_BIN_DIR})
+    PATH=path_list_prepend:${tools})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION "${environment}" TIMEOUT 600)
 endfunction()
 

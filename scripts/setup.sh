@@ -89,6 +89,7 @@ cuda() {
     otherwise="Or install NVIDIA's CUDA toolkit $cuda_version and put its nvcc on PATH; no driver is needed." \
       from_conda cuda "cuda-version=$cuda_version.0" cuda-nvcc-impl cuda-cudart-dev \
       cuda-cudart-static cuda-driver-dev cuda-profiler-api
+    echo "setup: to use this nvcc outside make, add $PWD/.deps/cuda/bin to PATH" >&2
   fi
 }
 

@@ -20,11 +20,6 @@ std::string findOwnFile() {
 // Asked at load time, since a library's name may be relative to a folder that the program leaves.
 [[maybe_unused]] const std::string& ownFileAtLoad = ownFile();
 
-fs::path prefix() {
-  const fs::path folder = fs::path(ownFile()).parent_path();
-  return folder.filename() == "heddle" ? folder.parent_path().parent_path() : folder.parent_path();
-}
-
 } // namespace
 
 const std::string& ownFile() {
@@ -33,7 +28,9 @@ const std::string& ownFile() {
   return *path;
 }
 
-std::string libraryFolder() { return prefix() / "lib/heddle"; }
-std::string dataFolder() { return prefix() / "share/heddle"; }
+std::string libraryFolder() {
+  const fs::path folder = fs::path(ownFile()).parent_path();
+  return folder.filename() == "heddle" ? folder : folder.parent_path() / "lib/heddle";
+}
 
 } // namespace heddle

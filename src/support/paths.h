@@ -2,8 +2,8 @@
 
 #include <string>
 
-// Heddle is one movable tree, PREFIX/{bin, lib/heddle, share/heddle}; the build folder is such a
-// tree. All these paths are absolute.
+// Heddle is one movable tree, PREFIX/{bin, lib/heddle}; the build folder is such a tree. These
+// paths are absolute.
 namespace heddle {
 
 /// The executable or shared library that holds this code.
@@ -11,8 +11,5 @@ const std::string& ownFile();
 
 /// PREFIX/lib/heddle: the CUDA libraries and the take-over shim.
 std::string libraryFolder();
-
-/// PREFIX/share/heddle: files that Heddle reads, such as boards.
-std::string dataFolder();
 
 } // namespace heddle
