@@ -5,6 +5,7 @@
 #include "support/disk_cache.h"
 #include "support/environment.h"
 #include "support/error.h"
+#include "support/files.h"
 #include "support/paths.h"
 
 #include <cpuid.h>
@@ -29,9 +30,10 @@ std::string hostIdentity() {
   return identity;
 }
 
+std::string generatorPath() { return libraryFolder() + "/libheddle-codegen.so"; }
+
 decltype(&heddleGenerateCode) loadGenerator() {
-  const std::string path = libraryFolder() + "/libheddle-codegen.so";
-  void* module = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+  void* module = dlopen(generatorPath().c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (!module) fail("cannot load the code generator: {}", dlerror());
   return reinterpret_cast<decltype(&heddleGenerateCode)>(dlsym(module, "heddleGenerateCode"));
 }
@@ -62,7 +64,7 @@ Compiled generate(const ir::Kernel& kernel, const Specialisation& specialisation
 
 std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
                                        const Specialisation& specialisation) {
-  static const std::string host = hostIdentity();
+  static const std::string host = hostIdentity() + fileStamp(generatorPath());
   const Dim3 block = specialisation.block;
   const std::string key = fmt::format("kernel {} {}x{}x{} {} {}", ir::fingerprint(kernel), block.x,
                                       block.y, block.z, specialisation.maxGridX, host);
