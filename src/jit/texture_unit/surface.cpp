@@ -1,0 +1,112 @@
+// Loads, stores and reductions on surfaces.
+#include "ir/texture.h"
+#include "jit/texture_unit/unit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+namespace heddle::jit {
+namespace {
+
+using ir::Op;
+
+template <class T>
+T combine(ir::AtomicOp op, T old, T operand, bool isSigned) {
+  using Signed = std::make_signed_t<T>;
+  const bool isLess = isSigned ? Signed(operand) < Signed(old) : operand < old;
+  switch (op) {
+  case ir::AtomicOp::Min: return isLess ? operand : old;
+  case ir::AtomicOp::Max: return isLess ? old : operand;
+  case ir::AtomicOp::And: return old & operand;
+  case ir::AtomicOp::Or: return old | operand;
+  default: return old + operand;
+  }
+}
+
+/// One op on elements of type `T`.
+template <class T>
+class SurfaceAccess {
+public:
+  SurfaceAccess(const NativeCall& call, const Texture& surface)
+      : call_(call), surface_(surface), image_(surface.levels[0]),
+        form_(ir::detailAs<ir::TextureForm>(call.operation)),
+        values_(call.sources.subspan(form_.afterCoordinates())),
+        bytes_(static_cast<int64_t>((values_.size() + call.results.size()) * sizeof(T))),
+        reachable_(reachableBytes(call, image_, !values_.empty())) {}
+
+  void run(uint64_t mask) const {
+    for (; mask != 0; mask &= mask - 1) {
+      const unsigned lane = call_.lane = std::countr_zero(mask);
+      T* const data = locate(lane);
+      for (size_t i = 0; i < call_.results.size(); ++i) call_.results[i][lane] = data ? data[i] : 0;
+      if (!data) continue;
+      if (call_.operation.op == Op::SurfaceReduce)
+        reduce(*data, values_[0][lane]);
+      else
+        for (size_t i = 0; i < values_.size(); ++i) data[i] = values_[i][lane];
+    }
+  }
+
+private:
+  /// Null outside a surface that lets such an access pass.
+  T* locate(unsigned lane) const {
+    std::array<int64_t, 3> place{};
+    for (unsigned axis = 0; axis < form_.dimensions; ++axis)
+      place[axis] = static_cast<int32_t>(call_.sources[form_.firstCoordinate() + axis][lane]);
+    if (form_.layered) place[2] = static_cast<int64_t>(call_.sources[1][lane]);
+    if (form_.formatted) place[0] *= bytes_;
+    if ((place[0] & (bytes_ - 1)) != 0)
+      throw Fault{Fault::Kind::MisalignedAddress,
+                  fmt::format("misaligned access of {} bytes at byte {} of a surface's row", bytes_,
+                              place[0])};
+
+    const int64_t rowBytes = int64_t{image_.width} * surface_.format.bytes();
+    const std::array<int64_t, 3> last{(rowBytes & -bytes_) - bytes_, image_.height - 1,
+                                      image_.slices - 1};
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (place[axis] >= 0 && place[axis] <= last[axis]) continue;
+      if (form_.outOfRange == ir::OutOfRange::Trap)
+        throw Fault{Fault::Kind::IllegalAddress,
+                    fmt::format("illegal access outside a surface, at byte {} of row {}, slice {}",
+                                place[0], place[1], place[2])};
+      if (form_.outOfRange == ir::OutOfRange::Zero || last[axis] < 0) return nullptr;
+      place[axis] = std::clamp<int64_t>(place[axis], 0, last[axis]);
+    }
+    const uint64_t offset = (place[2] * image_.height + place[1]) * image_.pitch + place[0];
+    if (offset + bytes_ > reachable_) faultOnTexel(image_.address + offset);
+    return reinterpret_cast<T*>(image_.address + offset);
+  }
+
+  void reduce(T& element, T operand) const {
+    const bool isSigned = form_.formatted ? surface_.format.kind == TexelFormat::Kind::Signed
+                                          : ir::isSigned(call_.operation.type);
+    const auto op = call_.operation.modeAs<ir::AtomicOp>();
+    const std::atomic_ref target(element);
+    for (T old = target; !target.compare_exchange_weak(old, combine(op, old, operand, isSigned));) {
+    }
+  }
+
+  const NativeCall& call_;
+  const Texture& surface_;
+  const Image image_;
+  const ir::TextureForm form_;
+  const std::span<const NativeCall::Lanes> values_;
+  const int64_t bytes_;
+  const uint64_t reachable_;
+};
+
+} // namespace
+
+void accessSurface(const NativeCall& call, const Texture& surface, uint64_t mask) {
+  switch (bitsOf(call.operation.type)) {
+  case 8: return SurfaceAccess<uint8_t>(call, surface).run(mask);
+  case 16: return SurfaceAccess<uint16_t>(call, surface).run(mask);
+  case 32: return SurfaceAccess<uint32_t>(call, surface).run(mask);
+  default: return SurfaceAccess<uint64_t>(call, surface).run(mask);
+  }
+}
+
+} // namespace heddle::jit
