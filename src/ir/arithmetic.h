@@ -7,8 +7,7 @@ namespace heddle::ir {
 
 enum class FmaMode : uint8_t {
   Fused,
-  TruncatedProduct, ///< The multiply-add of 1.x, on F32.
-  OutOfBounds,      ///< Gives 0 for a factor that is the NaN with which a tensor copy pads.
+  OutOfBounds, ///< Gives 0 for a factor that is the NaN with which a tensor copy pads.
 };
 
 /// Of `FMin` and `FMax`, as flags.

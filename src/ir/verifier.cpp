@@ -53,6 +53,9 @@ std::string_view operandPattern(Op op) {
   case SubSaturate:
   case Min:
   case Max:
+  case PairAdd:
+  case PairMin:
+  case PairMax:
   case And:
   case Or:
   case Xor:
@@ -76,6 +79,7 @@ std::string_view operandPattern(Op op) {
   case Tanh: return "t=t";
   case Permute:
   case Logic3:
+  case DotProduct:
   case Fma:
   case FunnelLeft:
   case FunnelRight: return "t=ttt";

@@ -51,9 +51,14 @@ LLVMTypeRef Builder::rawType(HostType type) const {
   case HostType::Pointer: return LLVMPointerTypeInContext(context_, 0);
   case HostType::Float:
     if (type.bits == 16) return LLVMHalfTypeInContext(context_);
+    if (type.bits == 128) return LLVMFP128TypeInContext(context_);
     return type.bits == 32 ? LLVMFloatTypeInContext(context_) : LLVMDoubleTypeInContext(context_);
   default: return LLVMVoidTypeInContext(context_);
   }
+}
+
+unsigned Builder::metadataKind(std::string_view name) const {
+  return LLVMGetMDKindIDInContext(context_, name.data(), name.size());
 }
 
 Val Builder::integer(unsigned bits, int64_t contents, unsigned lanes) {

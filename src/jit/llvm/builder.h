@@ -49,6 +49,9 @@ public:
   /// A constant of this value's type.
   Val like(int64_t contents) const;
   Val likeFloat(double contents) const;
+  /// Notes a fact about this value, for whoever emits its uses.
+  Val tag(std::string_view fact) const;
+  bool hasTag(std::string_view fact) const;
 
 private:
   Builder* builder_ = nullptr;
@@ -102,6 +105,8 @@ Val isNan(Val a);
 
 /// Gives `a` itself if it already has that many lanes.
 Val splat(Val a, unsigned lanes);
+/// The scalar that `a` is a splat of, or else `a` itself.
+Val withoutSplat(Val a);
 Val extract(Val vector, Val lane);
 Val extract(Val vector, unsigned lane); ///< A scalar is its own every lane.
 Val insert(Val vector, Val element, unsigned lane);
@@ -140,6 +145,7 @@ public:
   LLVMBuilderRef raw() const { return builder_; }
   LLVMContextRef context() const { return context_; }
   LLVMTypeRef rawType(HostType type) const;
+  unsigned metadataKind(std::string_view name) const;
 
   Val integer(unsigned bits, int64_t contents, unsigned lanes = 1);
   Val integers(unsigned bits, std::span<const int64_t> contents);

@@ -31,13 +31,11 @@ void Builder::branch(Val condition, Label ifTrue, Label ifFalse, Likelihood like
   const auto weight = [&](Likelihood favoured) { // as for __builtin_expect
     return LLVMValueAsMetadata(integer(32, likelihood == favoured ? 2000 : 1).raw());
   };
-  constexpr std::string_view kind = "prof";
   constexpr std::string_view tag = "branch_weights";
   std::array weights{LLVMMDStringInContext2(context_, tag.data(), tag.size()),
                      weight(Likelihood::Likely), weight(Likelihood::Unlikely)};
   LLVMMetadataRef node = LLVMMDNodeInContext2(context_, weights.data(), weights.size());
-  LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(context_, kind.data(), kind.size()),
-                  LLVMMetadataAsValue(context_, node));
+  LLVMSetMetadata(branch, metadataKind("prof"), LLVMMetadataAsValue(context_, node));
 }
 
 void Builder::jumpTable(Val index, std::span<const Label> targets) {

@@ -40,6 +40,18 @@ Val splat(Val a, unsigned lanes) {
   return shufflePair(insert(poison, a, 0), poison, std::vector<int64_t>(lanes));
 }
 
+Val withoutSplat(Val a) {
+  if (const auto contents = a.constant()) return a.builder().integer(a.bits(), *contents);
+  if (!LLVMIsAShuffleVectorInst(a.raw())) return a;
+  for (unsigned lane = 0; lane < a.lanes(); ++lane)
+    if (LLVMGetMaskValue(a.raw(), lane) != 0) return a;
+  LLVMValueRef source = LLVMGetOperand(a.raw(), 0);
+  const auto operand = [&](unsigned index) {
+    return Val(a.builder(), LLVMGetOperand(source, index));
+  };
+  return LLVMIsAInsertElementInst(source) && operand(2).constant() == 0 ? operand(1) : a;
+}
+
 Val extract(Val vector, Val lane) {
   if (vector.lanes() == 1) return vector;
   Builder& builder = vector.builder();

@@ -16,9 +16,9 @@ LLVMMetadataRef node(LLVMContextRef context, std::vector<LLVMMetadataRef> operan
 }
 
 void setMetadata(Val instruction, std::string_view kind, LLVMMetadataRef contents) {
-  LLVMContextRef context = instruction.builder().context();
-  LLVMSetMetadata(instruction.raw(), LLVMGetMDKindIDInContext(context, kind.data(), kind.size()),
-                  LLVMMetadataAsValue(context, contents));
+  const Builder& builder = instruction.builder();
+  LLVMSetMetadata(instruction.raw(), builder.metadataKind(kind),
+                  LLVMMetadataAsValue(builder.context(), contents));
 }
 
 Val elementAddress(LLVMTypeRef element, Val pointer, Val index) {

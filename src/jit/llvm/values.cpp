@@ -71,6 +71,7 @@ HostType Val::type() const {
   case LLVMHalfTypeKind: return HostType::floating(16, lanes);
   case LLVMFloatTypeKind: return HostType::floating(32, lanes);
   case LLVMDoubleTypeKind: return HostType::floating(64, lanes);
+  case LLVMFP128TypeKind: return HostType::floating(128, lanes);
   case LLVMPointerTypeKind: return HostType::pointer(lanes);
   default: return {};
   }
@@ -104,6 +105,18 @@ Val Val::like(int64_t contents) const {
 Val Val::likeFloat(double contents) const {
   LLVMTypeRef element = builder_->rawType(HostType::floating(bits()));
   return splat({*builder_, LLVMConstReal(element, contents)}, lanes());
+}
+
+Val Val::tag(std::string_view fact) const {
+  LLVMContextRef context = builder_->context();
+  if (LLVMIsAInstruction(value_))
+    LLVMSetMetadata(value_, builder_->metadataKind(fact),
+                    LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, nullptr, 0)));
+  return *this;
+}
+
+bool Val::hasTag(std::string_view fact) const {
+  return LLVMIsAInstruction(value_) && LLVMGetMetadata(value_, builder_->metadataKind(fact));
 }
 
 Val operator+(Val a, Val b) {

@@ -13,6 +13,9 @@ using Vals = std::vector<Val>;
 /// counts, 1 for a uniform op. Inactive lanes hold anything, and must cause no trap or poison.
 Vals emitArithmetic(const ir::Operation& operation, const Vals& sources);
 
+/// The same, and also `Op::Unpack`, which has to know the number of its results.
+Vals emitArithmetic(const ir::Instruction& instruction, const Vals& sources);
+
 /// What an atomic op leaves in memory, given one element's old contents and its operands.
 Val emitAtomicUpdate(const ir::Operation& operation, Val old, const Vals& operands);
 

@@ -15,6 +15,19 @@
 
 namespace heddle::jit {
 
+// The compiler's routines for 128-bit floats. Only their addresses are taken.
+void quadAdd() asm("__addtf3");
+void quadSubtract() asm("__subtf3");
+void quadMultiply() asm("__multf3");
+void quadFromDouble() asm("__extenddftf2");
+void quadEqual() asm("__eqtf2");
+void quadNotEqual() asm("__netf2");
+void quadLess() asm("__lttf2");
+void quadGreater() asm("__gttf2");
+void quadLessEqual() asm("__letf2");
+void quadGreaterEqual() asm("__getf2");
+void quadUnordered() asm("__unordtf2");
+
 namespace {
 
 _Float16 narrowToHalf(float value) { return static_cast<_Float16>(value); }
@@ -45,6 +58,17 @@ const void* supportRoutine(std::string_view name) {
       {"truncf", routine(truncf)},
       {"roundeven", routine(roundeven)},
       {"roundevenf", routine(roundevenf)},
+      {"__addtf3", routine(quadAdd)},
+      {"__subtf3", routine(quadSubtract)},
+      {"__multf3", routine(quadMultiply)},
+      {"__extenddftf2", routine(quadFromDouble)},
+      {"__eqtf2", routine(quadEqual)},
+      {"__netf2", routine(quadNotEqual)},
+      {"__lttf2", routine(quadLess)},
+      {"__gttf2", routine(quadGreater)},
+      {"__letf2", routine(quadLessEqual)},
+      {"__getf2", routine(quadGreaterEqual)},
+      {"__unordtf2", routine(quadUnordered)},
       {"__extendhfsf2", routine(widenHalf)},
       {"__truncsfhf2", routine(narrowToHalf)},
       {"__gnu_h2f_ieee", routine(widenHalfBits)},

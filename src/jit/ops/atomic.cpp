@@ -1,0 +1,36 @@
+#include "jit/ops/families.h"
+
+namespace heddle::jit {
+namespace {
+
+using ir::AtomicOp;
+
+Val floatUpdate(const ir::Operation& operation, ir::Op op, Val old, Val operand) {
+  // The adder beside the L2 cache flushes singles. Shared memory uses the SM's own.
+  const bool flush = operation.type == ir::Type::F32 && operation.space != ir::Space::Shared;
+  return emitFloat({.op = op, .type = operation.type, .flush = flush}, {old, operand});
+}
+
+} // namespace
+
+Val emitAtomicUpdate(const ir::Operation& operation, Val old, const Vals& operands) {
+  const Val b = operands[0];
+  const bool isFloat = ir::isFloat(operation.type);
+  const bool isSigned = ir::isSigned(operation.type);
+  switch (operation.modeAs<AtomicOp>()) {
+  case AtomicOp::Add: return isFloat ? floatUpdate(operation, ir::Op::FAdd, old, b) : old + b;
+  case AtomicOp::Min:
+    return isFloat ? floatUpdate(operation, ir::Op::FMin, old, b) : minimum(old, b, isSigned);
+  case AtomicOp::Max:
+    return isFloat ? floatUpdate(operation, ir::Op::FMax, old, b) : maximum(old, b, isSigned);
+  case AtomicOp::And: return old & b;
+  case AtomicOp::Or: return old | b;
+  case AtomicOp::Xor: return old ^ b;
+  case AtomicOp::Inc: return select(less(old, b), old + 1, old.like(0));
+  case AtomicOp::Dec: return minimum(old - 1, b);
+  case AtomicOp::Exchange: return b;
+  default: return select(equal(old, b), operands[1], old);
+  }
+}
+
+} // namespace heddle::jit

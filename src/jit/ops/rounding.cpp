@@ -1,0 +1,143 @@
+// AVX-512 names the direction in each instruction. Other hosts round to nearest, find on which side
+// the exact result lies, and step to the neighbour if need be.
+#include "jit/ops/rounding.h"
+
+#include "jit/ops/vectors.h"
+
+#include <cmath>
+
+namespace heddle::jit {
+namespace {
+
+/// Where the exact result lies, seen from the rounded one. Neither holds if they are equal.
+struct Side {
+  Val nearerZero, furtherOut;
+
+  static Side of(Val exact, Val rounded) {
+    const Val size = magnitude(exact);
+    const Val roundedSize = magnitude(rounded);
+    return {less(size, roundedSize), less(roundedSize, size)};
+  }
+};
+
+Val isNegative(Val a) { return less(asInteger(a), asInteger(a).like(0), true); }
+
+/// `error` is the exact result less `rounded`, or has its sign.
+Side sideOfError(Val error, Val rounded) {
+  const Val outward = select(isNegative(rounded), -error, error);
+  return {less(outward, error.like(0)), less(error.like(0), outward)};
+}
+
+Val step(Val nearest, Side side, Direction direction) {
+  const Val bits = asInteger(nearest);
+  const Val truncated = bits - resize(side.nearerZero, bits.bits());
+  const Val isInexact = resize(side.nearerZero | side.furtherOut, bits.bits());
+  if (direction == Direction::Zero) return asFloat(truncated);
+  if (direction == Direction::Odd) return asFloat(truncated | isInexact);
+  const Val goesOut = direction == Direction::Down ? isNegative(nearest) : ~isNegative(nearest);
+  return asFloat(select(goesOut, truncated + isInexact, truncated));
+}
+
+/// What `sum` lacks of `a + b`, by Dekker's Fast2Sum.
+Val sumError(Val a, Val b, Val sum) {
+  const Val swapped = less(magnitude(a), magnitude(b));
+  return select(swapped, a, b) - (sum - select(swapped, b, a));
+}
+
+/// In which a product is exact, and never overflows.
+Val doubled(Val a) { return resizeFloat(a, 2 * a.bits()); }
+
+bool hasEmbeddedRounding(Val a) { return a.builder().host().avx512; }
+
+Val embedded(std::string_view name, const Vals& sources, Direction direction) {
+  if (direction == Direction::Odd) {
+    const Val down = embedded(name, sources, Direction::Down);
+    const Val isOdd = resize(asInteger(down), 1);
+    return select(isOdd, down, embedded(name, sources, Direction::Up));
+  }
+  constexpr int down = 9, up = 10, zero = 11; // each without exceptions
+  const int code = direction == Direction::Zero ? zero : direction == Direction::Down ? down : up;
+  return Avx512{.name = name, .rounding = code}(sources);
+}
+
+} // namespace
+
+Direction directionOf(ir::Rounding rounding) {
+  switch (rounding) {
+  case ir::Rounding::Zero: return Direction::Zero;
+  case ir::Rounding::Down: return Direction::Down;
+  case ir::Rounding::Up: return Direction::Up;
+  case ir::Rounding::NearestAway: return Direction::NearestAway;
+  default: return Direction::Nearest;
+  }
+}
+
+Val magnitude(Val a) { return a.builder().intrinsic("llvm.fabs", {a}); }
+
+Val roundedSum(Val a, Val b, Direction direction) {
+  if (direction == Direction::Nearest) return a + b;
+  if (hasEmbeddedRounding(a)) return embedded("add", {a, b}, direction);
+  // Only downwards do equal and opposite terms give -0.
+  if (direction == Direction::Down) return -roundedSum(-a, -b, Direction::Up);
+  const Val sum = a + b;
+  return step(sum, sideOfError(sumError(a, b, sum), sum), direction);
+}
+
+Val roundedProduct(Val a, Val b, Direction direction) {
+  if (direction == Direction::Nearest) return a * b;
+  if (hasEmbeddedRounding(a)) return embedded("mul", {a, b}, direction);
+  const Val product = a * b;
+  return step(product, Side::of(doubled(a) * doubled(b), doubled(product)), direction);
+}
+
+Val roundedFma(Val a, Val b, Val c, Direction direction) {
+  if (direction == Direction::Nearest) return a.builder().intrinsic("llvm.fma", {a, b, c});
+  if (hasEmbeddedRounding(a)) return embedded("vfmadd", {a, b, c}, direction);
+  if (direction == Direction::Down) return -roundedFma(-a, b, -c, Direction::Up);
+  const Val result = roundedFma(a, b, c, Direction::Nearest);
+  const Val product = doubled(a) * doubled(b);
+  const Val sum = product + doubled(c);
+  const Val error = sum - doubled(result) + sumError(product, doubled(c), sum);
+  return step(result, sideOfError(error, result), direction);
+}
+
+Val roundedQuotient(Val a, Val b, Direction direction) {
+  if (direction == Direction::Nearest) return divide(a, b);
+  if (hasEmbeddedRounding(a)) return embedded("div", {a, b}, direction);
+  const Val quotient = divide(a, b);
+  return step(quotient, Side::of(doubled(a), doubled(quotient) * doubled(b)), direction);
+}
+
+Val roundedSqrt(Val a, Direction direction) {
+  if (direction == Direction::Nearest) return a.builder().intrinsic("llvm.sqrt", {a});
+  if (hasEmbeddedRounding(a)) return embedded("sqrt", {a}, direction);
+  const Val root = roundedSqrt(a, Direction::Nearest);
+  return step(root, Side::of(doubled(a), doubled(root) * doubled(root)), direction);
+}
+
+Val roundedToSingle(Val a, Direction direction) {
+  const Val single = resizeFloat(a, 32);
+  if (direction == Direction::Nearest || a.bits() == 32) return single;
+  return step(single, Side::of(a, doubled(single)), direction);
+}
+
+Val roundedFromInteger(Val a, bool isSigned, unsigned bits, Direction direction) {
+  const Val nearest = integerToFloat(a, bits, isSigned);
+  if (direction == Direction::Nearest || 2 * a.bits() <= bits) return nearest;
+  const Val size = isSigned ? maximum(a, -a, true) : a;
+  const Val roundedSize = magnitude(nearest);
+  const Val fits = less(roundedSize, nearest.likeFloat(std::exp2(a.bits())));
+  const Val back = floatToInteger(select(fits, roundedSize, nearest.like(0)), a.bits(), false);
+  return step(nearest, {~fits | less(size, back), fits & less(back, size)}, direction);
+}
+
+Val roundedToWhole(Val a, Direction direction) {
+  switch (direction) {
+  case Direction::Zero: return a.builder().intrinsic("llvm.trunc", {a});
+  case Direction::Down: return a.builder().intrinsic("llvm.floor", {a});
+  case Direction::Up: return a.builder().intrinsic("llvm.ceil", {a});
+  default: return a.builder().intrinsic("llvm.roundeven", {a});
+  }
+}
+
+} // namespace heddle::jit

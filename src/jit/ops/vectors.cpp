@@ -1,0 +1,48 @@
+#include "jit/ops/vectors.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace heddle::jit {
+
+Val inPieces(unsigned lanes, const Vals& sources, const std::function<Val(const Vals&)>& emit) {
+  const unsigned total = std::ranges::max(sources, {}, &Val::lanes).lanes();
+  Vals results;
+  for (unsigned first = 0; first < total; first += lanes) {
+    std::vector<int> indices(lanes);
+    for (unsigned i = 0; i < lanes; ++i)
+      indices[i] = first + i < total ? static_cast<int>(first + i) : -1;
+    Vals pieces;
+    for (const Val source : sources)
+      pieces.push_back(source.lanes() == lanes ? source : shuffle(source, indices));
+    results.push_back(emit(pieces));
+  }
+  return slice(concatenate(results), 0, total);
+}
+
+Val Avx512::operator()(const Vals& sources) const {
+  Builder& builder = sources[0].builder();
+  const unsigned lanes = 512 / sources[0].bits();
+  const std::string intrinsic =
+      fmt::format("llvm.x86.avx512.{}.{}.512", name, lanes == 16 ? "ps" : "pd");
+  // Two estimates take a mask without saying so in their names.
+  const bool isMasked = name.starts_with("mask.") || name.ends_with("14");
+  return inPieces(lanes, sources, [&](Vals arguments) {
+    if (control) arguments.push_back(builder.integer(32, *control));
+    if (isMasked)
+      arguments.insert(arguments.end(), {arguments[0].like(0), builder.integer(lanes, -1)});
+    if (rounding) arguments.push_back(builder.integer(32, *rounding));
+    return builder.intrinsic(intrinsic, {}, arguments);
+  });
+}
+
+Val splitLanes(Val a, unsigned parts) {
+  return bitcast(a, HostType::integer(a.bits() / parts, a.lanes() * parts));
+}
+
+Val joinLanes(Val a, unsigned parts) {
+  return bitcast(a, HostType::integer(a.bits() * parts, a.lanes() / parts));
+}
+
+} // namespace heddle::jit

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "jit/ops/ops.h"
+
+// Fitting vectors of any length to the host's instructions.
+namespace heddle::jit {
+
+/// Applies `emit` to the sources `lanes` lanes at a time, padding those that are shorter.
+Val inPieces(unsigned lanes, const Vals& sources, const std::function<Val(const Vals&)>& emit);
+
+/// The intrinsic llvm.x86.avx512.NAME.ps.512, or .pd.512 for doubles, on floats of any length.
+/// A name with "mask." takes all lanes. `control` follows the sources and `rounding` comes last.
+struct Avx512 {
+  std::string_view name;
+  std::optional<int> control = {}, rounding = {};
+
+  Val operator()(const Vals& sources) const;
+};
+
+/// Each lane as `parts` lanes of equal width, lowest first.
+Val splitLanes(Val a, unsigned parts);
+/// The reverse.
+Val joinLanes(Val a, unsigned parts);
+
+} // namespace heddle::jit
