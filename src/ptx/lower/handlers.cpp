@@ -10,9 +10,18 @@ using Index = std::unordered_map<std::string_view, std::vector<const Handler*>>;
 Index buildIndex() {
   const std::initializer_list<std::span<const Handler>> tables = {
       // Arithmetic.
+      integerHandlers(),
+      bitHandlers(),
+      floatHandlers(),
+      comparisonHandlers(),
+      conversionHandlers(),
+      videoHandlers(),
 
       // Data movement, synchronisation and control flow.
-      moveHandlers(), memoryHandlers(), synchronisationHandlers(), controlHandlers(),
+      moveHandlers(),
+      memoryHandlers(),
+      synchronisationHandlers(),
+      controlHandlers(),
 
       // Matrices, textures and asynchronous copies.
       matrixHandlers(),

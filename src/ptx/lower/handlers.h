@@ -20,6 +20,12 @@ const Handler* findHandler(const Statement& statement);
 // handlers.cpp lists them all.
 
 // Arithmetic.
+std::span<const Handler> integerHandlers();
+std::span<const Handler> bitHandlers();
+std::span<const Handler> floatHandlers();
+std::span<const Handler> comparisonHandlers();
+std::span<const Handler> conversionHandlers();
+std::span<const Handler> videoHandlers();
 
 // Data movement, synchronisation and control flow.
 std::span<const Handler> moveHandlers();
