@@ -14,7 +14,7 @@ using ir::Value;
 using enum ir::SpecialRegister;
 
 /// From 8.0 the system keeps the start of each block's shared memory. Cooperative groups use it.
-constexpr uint32_t reservedSharedBytes = 1024;
+constexpr uint32_t reservedSharedBytes = 1024, reservedSharedBytesInUse = 288;
 
 struct VectorRegister {
   std::string_view name;
@@ -112,7 +112,7 @@ constexpr ScalarRegister scalarRegisters[] = {
     {"%total_smem_size", special<TotalSharedSize>, 20},
     {"%aggr_smem_size", aggregateSharedSize, 90},
     {"%reserved_smem_offset_begin", fixed<0>, 80},
-    {"%reserved_smem_offset_end", fixed<reservedSharedBytes>, 80},
+    {"%reserved_smem_offset_end", fixed<reservedSharedBytesInUse>, 80},
     {"%reserved_smem_offset_cap", fixed<reservedSharedBytes>, 80},
     {"%reserved_smem_offset_0", fixed<0>, 80},
     {"%reserved_smem_offset_1", fixed<0>, 80},

@@ -1,0 +1,1 @@
+heddle_unit_tests(ptx DEPENDS heddle_ptx)
