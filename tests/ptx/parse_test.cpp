@@ -271,6 +271,7 @@ TEST(FeatureLadder, NamesTheLowestTargetThatWouldDo) {
       {"shfl.up.b32 r0, r0, 1, 0;", "sm_20", "sm_30"},
       {"ld.global.nc.u32 r0, [d0];", "sm_30", "sm_32"},
       {"atom.global.max.u64 d0, [d0], d1;", "sm_30", "sm_32"},
+      {".global .attribute(.managed) .u32 x;", "sm_20", "sm_30"},
       {".extern .func cudaLaunchDevice(); call cudaLaunchDevice;", "sm_30", "sm_35"},
       {"atom.global.add.f64 d0, [d0], d1;", "sm_52", "sm_60"},
       {"match.any.sync.b32 r0, r0, -1;", "sm_61", "sm_70"},

@@ -66,7 +66,8 @@ void Body::checkTarget(unsigned lowest, bool isInlineAsm) const {
   const unsigned specific = statement_.specific_;
   if (specific != 0 && (target.version != specific || !target.isSpecific))
     statement_.fail("{}", shortfall({specific, true}, target));
-  if (lowest <= target.version) return;
+  // 1.3 adds only doubles, which are demoted below it.
+  if (lowest <= target.version || lowest == 13) return;
 
   // Outside an asm statement, plain computation is the compiler's choice of how to do what the
   // source says, and every back end can expand it.

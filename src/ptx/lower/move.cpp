@@ -102,6 +102,7 @@ void isInSpace(Statement& statement) {
   const Space space = requireSpace(statement);
   const Type type = ir::integerType(addressBits(statement, ir::Space::Generic));
   const Operand& source = statement.operand(1);
+  if (source.is(Kind::Symbol)) statement.fail("expected a generic address in a register");
   const Value address = statement.read(source, source.is(Kind::Register) ? source.type : type);
   statement.write(0, statement.compute({.op = Op::InSpace, .type = type, .space = space}, 1,
                                        {statement.resize(address, bitsOf(type))}));

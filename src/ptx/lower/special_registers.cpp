@@ -138,13 +138,13 @@ const VectorRegister* findVector(std::string_view name) {
 }
 
 Value readElement(Statement& statement, const VectorRegister& vector, std::string_view selector) {
-  const size_t axis = std::string_view("xyzw").find(selector);
-  if (selector.size() != 1 || axis > 3)
+  const size_t axis = std::string_view("xyzwrgba").find(selector);
+  if (selector.size() != 1 || axis >= 8)
     statement.fail("{} has no element .{}", vector.name, selector);
   if (vector.isOfCluster) needsClusterOfOne(statement);
-  if (axis == 3) return statement.constant(32, 0);
+  if (axis % 4 == 3) return statement.constant(32, 0);
   if (!vector.x) return statement.constant(32, vector.fixed);
-  return statement.special(static_cast<SpecialRegister>(asMode(*vector.x) + axis));
+  return statement.special(static_cast<SpecialRegister>(asMode(*vector.x) + axis % 4));
 }
 
 } // namespace

@@ -170,6 +170,8 @@ private:
     ElementType element = readElementType(lexer_);
     if (keyword == ".tex")
       element = {.type = ir::Type::B64, .kind = ir::Variable::Kind::Texture, .alignment = 8};
+    if (element.isManaged && target_.version < 30)
+      lexer_.fail("a managed variable {}", shortfall({30}, target_));
     if (element.type == ir::Type::Pred) lexer_.fail("a predicate must be a register");
     do {
       const Declarator declarator = readDeclarator(lexer_, element);
