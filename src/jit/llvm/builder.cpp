@@ -90,6 +90,7 @@ void Builder::addAttribute(LLVMValueRef function, std::string_view name, std::st
 LLVMValueRef Builder::defineFunction(std::string_view name, LLVMTypeRef type) {
   LLVMValueRef function = LLVMAddFunction(module_, std::string(name).c_str(), type);
   addAttribute(function, "nounwind");
+  addAttribute(function, "null_pointer_is_valid"); // Host addresses are offsets from null.
   addAttribute(function, "no-stack-arg-probe");
   // Tuning for Intel's CPUs would otherwise split 512-bit vectors in two.
   addAttribute(function, "prefer-vector-width", "512");

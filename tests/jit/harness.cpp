@@ -1,0 +1,64 @@
+#include "jit/harness.h"
+
+#include "jit/runtime/program.h"
+#include "ptx/parse.h"
+#include "support/error.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <list>
+
+namespace heddle::jit {
+
+TestLaunch::TestLaunch(const std::string& body, Dim3 grid, Dim3 block) : grid_(grid) {
+  setenv("HEDDLE_DUMP", "verify", /*replace=*/0); // It also keeps tests out of the user's cache.
+  const ir::Module module =
+      ptx::parse(".version 8.0\n.target sm_90\n.address_size 64\n" + body, "test.ptx");
+  const auto index =
+      std::ranges::find_if(module.functions, &ir::Declaration::isKernel) - module.functions.begin();
+  const ir::Kernel kernel = ir::extractKernel(module, index, 0);
+  for (const ir::Kernel::Symbol& symbol : kernel.symbols)
+    symbols_.push_back(ir::functionHandle(symbol.index));
+  program_ = compile(kernel, Specialisation::of(grid, block));
+}
+
+TestLaunch& TestLaunch::value(uint64_t contents) {
+  parameters_.push_back(contents);
+  return *this;
+}
+
+bool TestLaunch::isWarpForm() const { return program_->layout().isWarpForm; }
+
+std::optional<Fault> TestLaunch::run() {
+  const Launch launch{.host = this,
+                      .grid = grid_,
+                      .parameters = std::as_bytes(std::span(parameters_)),
+                      .symbols = symbols_};
+  const uint64_t blocksAtOnce = mayWait(*program_) ? 1 : grid_.volume();
+  std::list<Executor> waiting;
+  for (uint64_t next = 0; next < grid_.volume() || !waiting.empty(); next += blocksAtOnce) {
+    const bool isNew = next < grid_.volume();
+    if (isNew) waiting.emplace_front().bind(*program_, launch);
+    const Executor::Status status =
+        isNew ? waiting.front().run(next, blocksAtOnce) : waiting.front().resume();
+    if (status == Executor::Status::Faulted) return waiting.front().fault();
+    if (status == Executor::Status::Finished)
+      waiting.pop_front();
+    else
+      waiting.splice(waiting.end(), waiting, waiting.begin());
+  }
+  return std::nullopt;
+}
+
+std::optional<AddressRange> TestLaunch::reach(uint64_t address, bool /*forWriting*/) {
+  for (const AddressRange& range : ranges_)
+    if (range.begin <= address && address < range.end) return range;
+  return std::nullopt;
+}
+
+void TestLaunch::call(std::string_view function, const Thread& /*thread*/,
+                      std::span<const uint64_t> /*arguments*/, std::span<uint64_t> /*results*/) {
+  fail("a test has no host function {}", function);
+}
+
+} // namespace heddle::jit

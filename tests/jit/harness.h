@@ -1,0 +1,40 @@
+#pragma once
+
+#include "jit/executor.h"
+
+#include <vector>
+
+namespace heddle::jit {
+
+/// Runs the first kernel of some PTX on the calling thread, with no device under it.
+class TestLaunch : public Host {
+public:
+  /// `body` goes after a header for sm_90.
+  TestLaunch(const std::string& body, Dim3 grid, Dim3 block);
+
+  /// Appends a pointer parameter, and lets the kernel reach exactly that memory.
+  template <class T>
+  TestLaunch& buffer(std::vector<T>& data) {
+    const auto begin = reinterpret_cast<uint64_t>(data.data());
+    ranges_.push_back({begin, begin + data.size() * sizeof(T)});
+    return value(begin);
+  }
+  /// Appends a 64-bit parameter.
+  TestLaunch& value(uint64_t contents);
+
+  /// Blocks that wait take turns. Gives the first fault, if there is one.
+  std::optional<Fault> run();
+  bool isWarpForm() const;
+
+  std::optional<AddressRange> reach(uint64_t address, bool forWriting) override;
+  void call(std::string_view function, const Thread& thread, std::span<const uint64_t> arguments,
+            std::span<uint64_t> results) override;
+
+private:
+  Dim3 grid_;
+  std::shared_ptr<const Program> program_;
+  std::vector<uint64_t> parameters_, symbols_;
+  std::vector<AddressRange> ranges_;
+};
+
+} // namespace heddle::jit
