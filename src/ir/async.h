@@ -1,16 +1,11 @@
 #pragma once
 
-#include "ir/detail.h"
+#include <cstdint>
 
 namespace heddle::ir {
 
-/// Each thread counts its groups of plain copies and of bulk copies apart.
-enum class AsyncGroup : uint8_t { Copies, Bulk };
-
-struct BulkForm {
-  Space from = Space::Global;
-  bool reduces = false;
-};
+/// Each thread counts its groups of plain copies, bulk copies and warpgroup products apart.
+enum class AsyncGroup : uint8_t { Copies, Bulk, Products };
 
 /// The first bit of each field of an mbarrier's 64-bit word, which is also an arrival's state.
 /// The byte count is signed, and borrows from the field above it while it is negative.

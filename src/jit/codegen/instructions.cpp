@@ -79,6 +79,7 @@ Vals emitEffect(const Group& group, Values& values, const Instruction& instructi
   switch (info(instruction.op).family) {
   case Family::Warp:
   case Family::Matrix: return emitCollective(group, values, instruction, mask);
+  case Family::Async:
   case Family::Texture: return emitNative(group, values, instruction, mask);
   default:
     fail("PTX line {}: the JIT has no code for {}", instruction.location.ptxLine,

@@ -1,18 +1,13 @@
 #include "jit/plan/expand.h"
 
 #include "jit/plan/expansion.h"
+#include "jit/plan/rewrite.h"
 
 #include <algorithm>
 
 namespace heddle::jit {
 
 using namespace ir;
-
-Expansion::Expansion(Function& function, std::vector<Instruction>& output,
-                     const Instruction& original)
-    : Builder(function, output), original(original) {
-  location = original.location;
-}
 
 std::vector<Value> Expansion::effect(const Operation& operation, unsigned results, unsigned bits,
                                      std::vector<Value> sources, Value also) {
@@ -26,14 +21,14 @@ std::vector<Value> Expansion::effect(const Operation& operation, unsigned result
 }
 
 void Expansion::define(size_t index, Value value) {
-  append({.op = Op::Move, .type = integerType(function.bits(value))}, {original.results[index]},
-         {value});
+  jit::define(*this, original.results[index], value);
 }
 
 namespace {
 
 bool isCompound(const Instruction& instruction) {
   switch (instruction.op) {
+  case Op::WarpgroupMultiply:
   case Op::FragmentLoad:
   case Op::FragmentStore:
   case Op::TileLoad:
@@ -45,20 +40,13 @@ bool isCompound(const Instruction& instruction) {
 } // namespace
 
 void expandCompoundOps(Function& function) {
-  for (Block& block : function.blocks) {
-    if (std::ranges::none_of(block.instructions, isCompound)) continue;
-    std::vector<Instruction> output;
-    for (Instruction& instruction : block.instructions) {
-      if (!isCompound(instruction)) {
-        output.push_back(std::move(instruction));
-        continue;
-      }
-      Expansion expansion(function, output, instruction);
-      info(instruction.op).family == Family::Matrix ? expandMatrixOp(expansion)
-                                                    : expandAsyncOp(expansion);
-    }
-    block.instructions = std::move(output);
-  }
+  rewrite(function, [](const Builder& builder, const Instruction& instruction) {
+    if (!isCompound(instruction)) return false;
+    Expansion expansion{builder, instruction};
+    info(instruction.op).family == Family::Matrix ? expandMatrixOp(expansion)
+                                                  : expandAsyncOp(expansion);
+    return true;
+  });
 }
 
 } // namespace heddle::jit

@@ -2,7 +2,6 @@
 #include "ir/async.h"
 #include "jit/plan/expansion.h"
 #include "support/bits.h"
-#include "support/error.h"
 
 namespace heddle::jit {
 namespace {
@@ -55,6 +54,17 @@ Value changeBarrier(Expansion& e, Space space, Value address, Value change) {
   return before;
 }
 
+/// The runtime does the copying.
+void expandBulkCopy(Expansion& e) {
+  std::vector<Value> sources = e.original.sources;
+  const bool signals = e.original.space == Space::Shared;
+  if (signals) sources.pop_back();
+  const Value bytes = e.effect(e.original, 1, 32, std::move(sources))[0];
+  if (signals)
+    changeBarrier(e, Space::Shared, e.original.sources.back(),
+                  e.binary(Op::Sub, e.constant(64, 0), field(e, bytes, mbarrier::bytes)));
+}
+
 void expandInit(Expansion& e) {
   const Value count = e.original.sources[1];
   const Value state =
@@ -85,7 +95,8 @@ void expandAsyncOp(Expansion& expansion) {
   const Instruction& original = expansion.original;
   switch (original.op) {
   case Op::AsyncCopy: return expandCopy(expansion);
-  case Op::BulkCopy: fail("cp.async.bulk is not supported");
+  case Op::BulkCopy:
+  case Op::TensorCopy: return expandBulkCopy(expansion);
   case Op::MbarrierInit: return expandInit(expansion);
   case Op::MbarrierArrive: return expandArrive(expansion);
   case Op::MbarrierTest: return expandTest(expansion);

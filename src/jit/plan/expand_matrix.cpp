@@ -114,22 +114,19 @@ private:
   Value lineBytes_, start_;
 };
 
-/// Each lane that has a row's address moves that whole row.
-std::vector<Value> moveRows(Expansion& e, Op op, size_t tiles, std::vector<Value> words) {
+/// Each lane that has a row's address moves that whole row. `sources` starts with the address.
+std::vector<Value> moveRows(Expansion& e, Op op, const Operation& how, size_t tiles,
+                            std::vector<Value> sources) {
   const Value hasRow = tiles == 4 ? Value{}
                                   : e.compare(Comparison::Lt, e.special(SpecialRegister::Lane),
                                               e.constant(32, 8 * tiles));
-  words.insert(words.begin(), e.original.sources[1]);
-  return e.effect(
-      {.op = op, .type = Type::B32, .space = e.original.space, .offset = e.original.offset},
-      op == Op::Load ? 4 : 0, 32, std::move(words), hasRow);
+  return e.effect({.op = op, .type = Type::B32, .space = how.space, .offset = how.offset},
+                  op == Op::Load ? 4 : 0, 32, std::move(sources), hasRow);
 }
 
-void loadTiles(Expansion& e) {
-  const size_t count = e.original.results.size();
-  const std::vector<Value> tiles = rearrange(e, Op::RowsToTiles, moveRows(e, Op::Load, count, {}));
-  for (size_t i = 0; i < count; ++i)
-    e.define(i, e.original.mode ? transpose(e, tiles[i]) : tiles[i]);
+void expandTileLoad(Expansion& e) {
+  const auto tiles = loadTiles(e, e.original, e.original.sources[1], e.original.results.size());
+  for (size_t i = 0; i < tiles.size(); ++i) e.define(i, tiles[i]);
 }
 
 void storeTiles(Expansion& e) {
@@ -139,16 +136,28 @@ void storeTiles(Expansion& e) {
     const Value tile = e.original.sources[2 + i];
     tiles[i] = e.original.mode ? transpose(e, tile) : tile;
   }
-  moveRows(e, Op::Store, count, rearrange(e, Op::TilesToRows, tiles));
+  std::vector<Value> sources = rearrange(e, Op::TilesToRows, tiles);
+  sources.insert(sources.begin(), e.original.sources[1]);
+  moveRows(e, Op::Store, e.original, count, std::move(sources));
 }
 
 } // namespace
+
+std::vector<Value> loadTiles(Expansion& e, const Operation& how, Value address, size_t count) {
+  std::vector<Value> tiles =
+      rearrange(e, Op::RowsToTiles, moveRows(e, Op::Load, how, count, {address}));
+  tiles.resize(count);
+  if (how.mode != 0)
+    for (Value& tile : tiles) tile = transpose(e, tile);
+  return tiles;
+}
 
 void expandMatrixOp(Expansion& expansion) {
   syncWarp(expansion);
   switch (expansion.original.op) {
   case Op::FragmentLoad: return FragmentMove(expansion).load();
-  case Op::TileLoad: return loadTiles(expansion);
+  case Op::TileLoad: return expandTileLoad(expansion);
+  case Op::WarpgroupMultiply: return expandWarpgroupMultiply(expansion);
   case Op::FragmentStore: FragmentMove(expansion).store(); break;
   default: storeTiles(expansion);
   }

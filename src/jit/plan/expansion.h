@@ -6,11 +6,7 @@
 namespace heddle::jit {
 
 /// Builds the instructions that replace `original`.
-class Expansion : public ir::Builder {
-public:
-  Expansion(ir::Function& function, std::vector<ir::Instruction>& output,
-            const ir::Instruction& original);
-
+struct Expansion : ir::Builder {
   const ir::Instruction& original;
 
   /// Appends an op that is not pure, under the original's guard and `also`, and gives its results.
@@ -20,6 +16,11 @@ public:
   void define(size_t index, ir::Value value);
 };
 
+/// What an `Op::TileLoad` with the mode, space and offset of `how` gives.
+std::vector<ir::Value> loadTiles(Expansion& expansion, const ir::Operation& how, ir::Value address,
+                                 size_t count);
+
+void expandWarpgroupMultiply(Expansion& expansion);
 void expandMatrixOp(Expansion& expansion);
 void expandAsyncOp(Expansion& expansion);
 

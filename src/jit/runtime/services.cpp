@@ -1,5 +1,6 @@
 #include "jit/runtime/services.h"
 
+#include "jit/runtime/bulk_copy.h"
 #include "jit/runtime/thread_memory.h"
 #include "support/error.h"
 
@@ -152,6 +153,10 @@ void native(Request& request) {
   case Op::Trap: throw Fault{Fault::Kind::Trap, "trap"};
   case Op::Probe: return request.state.listener->probe(request.group, call);
   case Op::HostCall: return callHost(request, call);
+  case Op::BulkCopy:
+  case Op::TensorCopy:
+    return request.forEachLane(
+        [&] { runBulkCopy(call, ThreadMemory(request.state, request.group, request.lane)); });
   case Op::Clock:
     std::ranges::fill(call.results[0], readClock(site.operation.modeAs<ir::Timer>(), call.launch));
     return;

@@ -54,47 +54,51 @@ void lowerCopy(Statement& s) {
   s.append({.op = Op::AsyncCopy, .cache = cache, .detail = bytes}, {}, std::move(sources));
 }
 
-void takeReduction(Statement& s, Operation& operation) {
-  using enum AtomicOp;
-  operation.mode = asMode(s.require<AtomicOp>("operation", {{"add", Add},
-                                                            {"min", Min},
-                                                            {"max", Max},
-                                                            {"and", And},
-                                                            {"or", Or},
-                                                            {"xor", Xor},
-                                                            {"inc", Inc},
-                                                            {"dec", Dec}}));
-  s.take("noftz");
-  operation.type = s.takeType({B32, U32, S32, B64, U64, S64, F16, BF16, F32, F64});
+/// Reads `[map, {coordinates}]`.
+std::vector<Value> readBox(Statement& s, size_t operand) {
+  const auto rank =
+      s.require<unsigned>("rank", {{"1d", 1}, {"2d", 2}, {"3d", 3}, {"4d", 4}, {"5d", 5}});
+  s.take("tile");
+  const Operand& box = s.operand(operand);
+  if (!box.is(Operand::Kind::Address) || box.elements.size() != 2)
+    s.fail("a tensor map and coordinates are needed, in brackets");
+  std::vector<Value> sources = s.readVector(box.elements[1], S32, rank);
+  sources.insert(sources.begin(), s.read(box.elements[0], U64));
+  return sources;
 }
 
-void lowerBulkCopy(Statement& s, bool reduces) {
-  // These need a cluster of several blocks, or a later architecture.
-  if (s.has("tensor") || s.has("multicast::cluster") || s.has("cp_mask")) s.unsupported();
+void lowerBulkCopy(Statement& s) {
   const bool signals = s.require<bool>(
       "completion mechanism", {{"mbarrier::complete_tx::bytes", true}, {"bulk_group", false}});
-  Operation operation{.op = Op::BulkCopy, .space = s.takeSpace()};
-  const Space from = s.takeSpace();
-  const bool isLoad = from == Space::Global && signals && !reduces;
-  if (operation.space != (signals ? Space::Shared : Space::Global) ||
-      (from != Space::Shared && !isLoad))
+  const bool isTensor = s.take("tensor");
+  const Space to = s.takeSpace(), from = s.takeSpace();
+  const Space opposite = signals ? Space::Global : Space::Shared;
+  if (to != (signals ? Space::Shared : Space::Global) ||
+      (from != opposite && (isTensor || from != Space::Shared)))
     s.fail("the state spaces do not fit the completion mechanism");
-  if (reduces) takeReduction(s, operation);
-  operation.detail = asDetail(BulkForm{from, reduces});
 
-  std::vector sources{wholeAddress(s, 0, operation.space), wholeAddress(s, 1, from),
-                      s.read(2, U32)};
-  if (signals) sources.push_back(wholeAddress(s, 3, Space::Shared));
+  std::vector<Value> sources;
+  if (isTensor) {
+    sources = readBox(s, signals ? 1 : 0);
+    sources.insert(sources.begin(), wholeAddress(s, signals ? 0 : 1, Space::Shared));
+  } else {
+    sources = {wholeAddress(s, 0, to), wholeAddress(s, 1, from), s.read(2, U32)};
+  }
+  if (signals) sources.push_back(wholeAddress(s, isTensor ? 2 : 3, Space::Shared));
   skipCachePolicy(s);
-  s.append(operation, {}, std::move(sources));
+  s.append({.op = isTensor ? Op::TensorCopy : Op::BulkCopy, .mode = asMode(from), .space = to}, {},
+           std::move(sources));
 }
 
 void lowerBulkPrefetch(Statement& s) {
-  if (s.has("tensor")) s.unsupported();
   s.require("L2");
   s.require("global");
-  s.address(s.operand(0), Space::Global);
-  s.read(1, U32);
+  if (s.take("tensor")) {
+    readBox(s, 0);
+  } else {
+    s.address(s.operand(0), Space::Global);
+    s.read(1, U32);
+  }
   skipCachePolicy(s);
 }
 
@@ -106,11 +110,11 @@ void lowerTrack(Statement& s) {
 }
 
 void lowerCp(Statement& s) {
-  const bool reduces = s.take("reduce");
+  for (const char* form : {"reduce", "multicast::cluster", "im2col", "cp_mask"})
+    if (s.has(form)) s.unsupported();
   s.require("async");
   const bool isBulk = s.take("bulk");
   if (isBulk) s.needs(90);
-  if (reduces && !isBulk) s.fail("only a bulk copy can reduce");
   const uint8_t group = asMode(isBulk ? AsyncGroup::Bulk : AsyncGroup::Copies);
 
   if (s.take("commit_group")) {
@@ -119,7 +123,7 @@ void lowerCp(Statement& s) {
     if (isBulk) s.take("read");
     s.append({.op = Op::AsyncWait, .mode = group, .detail = s.immediate(s.operand(0))}, {}, {});
   } else if (isBulk) {
-    s.take("prefetch") ? lowerBulkPrefetch(s) : lowerBulkCopy(s, reduces);
+    s.take("prefetch") ? lowerBulkPrefetch(s) : lowerBulkCopy(s);
   } else if (s.take("wait_all")) {
     s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
     s.append({.op = Op::AsyncWait, .mode = group}, {}, {});

@@ -1,5 +1,6 @@
-// wmma, mma, ldmatrix, stmatrix and movmatrix.
+// wmma, mma, wgmma, ldmatrix, stmatrix and movmatrix.
 #include "ir/matrix.h"
+#include "ir/async.h"
 #include "ptx/lower/handlers.h"
 
 #include <algorithm>
@@ -126,6 +127,23 @@ void produce(Statement& s, const Operation& operation, std::vector<Value> source
   s.writeVector(s.operand(0), results);
 }
 
+/// Takes the modifiers that say how to multiply and add.
+void takeArithmetic(Statement& s, Operation& operation) {
+  operation.saturate = operation.type == S32 && s.take("satfinite");
+  if (operation.type == F64)
+    operation.rounding = s.take<Rounding>({{"rn", Rounding::Nearest},
+                                           {"rz", Rounding::Zero},
+                                           {"rm", Rounding::Down},
+                                           {"rp", Rounding::Up}})
+                             .value_or(Rounding::Nearest);
+  if (operation.sourceType != B1) return;
+  const auto product = s.require<MatrixProduct>(
+      "logical operation", {{"and", MatrixProduct::And}, {"xor", MatrixProduct::Xor}});
+  s.require("popc");
+  if (product == MatrixProduct::And) s.needs(80);
+  operation.mode = asMode(product);
+}
+
 Operation takeMultiply(Statement& s, MatrixStyle style) {
   Operation operation{.op = Op::MatrixMultiply};
   MatrixForm form = takeForm(s, style);
@@ -142,30 +160,22 @@ Operation takeMultiply(Statement& s, MatrixStyle style) {
   }
   operation.detail = asDetail(form);
 
-  operation.saturate = operation.type == S32 && s.take("satfinite");
-  if (operation.type == F64)
-    operation.rounding = s.take<Rounding>({{"rn", Rounding::Nearest},
-                                           {"rz", Rounding::Zero},
-                                           {"rm", Rounding::Down},
-                                           {"rp", Rounding::Up}})
-                             .value_or(Rounding::Nearest);
-  if (operation.sourceType == B1) {
-    const auto product = s.require<MatrixProduct>(
-        "logical operation", {{"and", MatrixProduct::And}, {"xor", MatrixProduct::Xor}});
-    s.require("popc");
-    if (product == MatrixProduct::And) s.needs(80);
-    operation.mode = asMode(product);
-  }
+  takeArithmetic(s, operation);
   return operation;
 }
 
-void lowerMultiply(Statement& s, MatrixStyle style) {
-  Operation operation = takeMultiply(s, style);
+void checkTypes(Statement& s, const Operation& operation) {
   const auto [a, b, c, d] = MultiplyFragments(operation);
   checkFragment(s, a);
   if (representative(a.type) != representative(b.type) || !accumulatesIn(a.type, c.type) ||
       !accumulatesIn(a.type, d.type))
     s.fail("the types of the matrices do not go together");
+}
+
+void lowerMultiply(Statement& s, MatrixStyle style) {
+  Operation operation = takeMultiply(s, style);
+  const auto [a, b, c, d] = MultiplyFragments(operation);
+  checkTypes(s, operation);
   const bool hasAnyLayout = style == Wmma ? bitsOf(a.type) >= 8 : a.form.k == 4 && a.type == F16;
   if (!hasAnyLayout) {
     requireLinesAlongK(s, a);
@@ -187,6 +197,56 @@ void lowerMultiply(Statement& s, MatrixStyle style) {
 
 void lowerMma(Statement& s) {
   lowerMultiply(s, s.takeAny({"sp", "sp::ordered_metadata"}) ? SparseMma : Mma);
+}
+
+/// An operand that must be one of two constants. Gives whether it is the second.
+bool readChoice(Statement& s, size_t operand, int64_t first, int64_t second) {
+  const auto value = static_cast<int64_t>(s.immediate(s.operand(operand)));
+  if (value != first && value != second)
+    s.fail("operand {} must be {} or {}", operand + 1, first, second);
+  return value == second;
+}
+
+void lowerWarpgroupMultiply(Statement& s) {
+  if (s.has("sp")) s.unsupported();
+  Operation operation{.op = Op::WarpgroupMultiply,
+                      .type = s.takeType({F16, F32, S32}),
+                      .sourceType = s.takeType({F16, BF16, TF32, E4M3, E5M2, S8, U8, B1})};
+  const unsigned bits = bitsOf(operation.sourceType);
+  MatrixForm form{16, 8, static_cast<uint16_t>(256 / bits), Mma, 0, s.takeType(), operation.type};
+  unsigned pieces = 1;
+  while (!s.take(fmt::format("m64n{}k{}", 8 * pieces, form.k)))
+    if (++pieces > 32) s.fail("the shape is missing or unknown");
+  takeArithmetic(s, operation);
+
+  std::vector<Value> sources = wholeWarp(s);
+  const bool isShared = !s.operand(1).is(Operand::Kind::Vector);
+  appendRegisters(s, sources, 1, isShared ? 1 : 4, isShared ? 64 : 32);
+  sources.push_back(s.read(2, B64));
+  sources.push_back(s.read(3, Pred));
+  if (isFloat(operation.type)) operation.index = readChoice(s, 4, 1, -1) != readChoice(s, 5, 1, -1);
+  if (bits == 16 && isShared && readChoice(s, 6, 0, 1)) form.setColumnMajor(MatrixRole::A);
+  if (bits != 16 || !readChoice(s, isShared ? 7 : 6, 0, 1)) form.setColumnMajor(MatrixRole::B);
+  operation.detail = asDetail(form);
+  checkTypes(s, operation);
+
+  const unsigned sums = pieces * MultiplyFragments(operation).d.registers();
+  appendRegisters(s, sources, 0, sums);
+  produce(s, operation, std::move(sources), sums);
+}
+
+void lowerWgmma(Statement& s) {
+  s.needsSpecific(90);
+  takeWarpWide(s);
+  constexpr uint8_t group = asMode(AsyncGroup::Products);
+  if (s.take("mma_async"))
+    lowerWarpgroupMultiply(s);
+  else if (s.take("commit_group"))
+    s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
+  else if (s.take("wait_group"))
+    s.append({.op = Op::AsyncWait, .mode = group, .detail = s.immediate(s.operand(0))}, {}, {});
+  else
+    s.require("fence"); // The order of register accesses is that of their values.
 }
 
 /// Reads an address into `sources` and `operation`, whose space is set.
@@ -260,7 +320,7 @@ void lowerMovmatrix(Statement& s) {
 constexpr Handler handlers[] = {
     {"wmma", lowerWmma, 70},           {"mma", lowerMma, 70},
     {"ldmatrix", lowerTileMove, 75},   {"stmatrix", lowerTileMove, 90},
-    {"movmatrix", lowerMovmatrix, 75},
+    {"movmatrix", lowerMovmatrix, 75}, {"wgmma", lowerWgmma, 90},
 };
 
 } // namespace
