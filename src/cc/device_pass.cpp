@@ -1,5 +1,6 @@
 #include "cc/device_pass.h"
 
+#include "cc/demoted_maths.h"
 #include "cc/hidden_features.h"
 #include "ptx/parse.h"
 #include "support/error.h"
@@ -83,6 +84,10 @@ std::string DevicePass::compile(const Step& cicc, Architecture ptx) const {
   const Step redirected = cicc.replacing(
       cicc.text().substr(cicc.text().rfind(" -o \"")),
       fmt::format("{} -o \"{}\"", addsLines ? " -generate-line-info" : "", folder / "nvcc.ptx"));
+  if (ptx.version < 13) {
+    const std::string source = preprocessorFor(ptx).after("-o").value_or("");
+    writeFile(source, demoteMaths(readFile(source)));
+  }
   runExplained(ciccFor(redirected, ptx), ptx, &redirected);
 
   std::string text = readFile(folder / "nvcc.ptx");

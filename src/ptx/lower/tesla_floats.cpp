@@ -34,12 +34,12 @@ bool reducesAngle(const ir::Function& function, const Instruction& instruction) 
          function.constantOf(instruction.sources[1]) == 0x3bf921fb54442d19;
 }
 
-/// Whether `code[index]` is that multiply, or makes the double that it takes.
-bool isLibraryCode(const ir::Function& function, const std::vector<Instruction>& code,
-                   size_t index) {
-  return reducesAngle(function, code[index]) ||
-         (code[index].op == Op::Convert && reducesAngle(function, code[index + 1]) &&
-          code[index + 1].sources[0] == code[index].result());
+/// Whether `instruction` is that multiply, or makes the double that it takes.
+bool startsReduction(const ir::Function& function, const Instruction& instruction,
+                     const Instruction& next) {
+  return reducesAngle(function, instruction) ||
+         (instruction.op == Op::Convert && reducesAngle(function, next) &&
+          next.sources[0] == instruction.result());
 }
 
 Value narrow(Builder& builder, Value value) {
@@ -88,10 +88,16 @@ void rewrite(ir::Function& function, Expand expand) {
 
 std::optional<ir::Location> demoteDoubles(ir::Function& function) {
   std::optional<ir::Location> first;
+  Value libraryDouble;
   rewrite(function, [&](Builder& builder, const std::vector<Instruction>& code, size_t index) {
-    if (!computesIn(code[index], Type::F64) || changesFormat(code[index])) return false;
-    if (!first && !isLibraryCode(function, code, index)) first = code[index].location;
-    demote(builder, code[index]);
+    const Instruction& instruction = code[index];
+    if (!computesIn(instruction, Type::F64)) return false;
+    if (startsReduction(function, instruction, code[index + 1]))
+      libraryDouble = instruction.result();
+    else if (!first && instruction.sources[0] != libraryDouble)
+      first = instruction.location;
+    if (changesFormat(instruction)) return false;
+    demote(builder, instruction);
     return true;
   });
   return first;
