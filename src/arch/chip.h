@@ -12,6 +12,7 @@ enum class Family : uint8_t { Tesla, Fermi, Kepler, Maxwell, Volta };
 
 /// The execution pipes of an SM. Classes that share a unit compete for it.
 enum class Unit : uint8_t { Core, Integer, Fp64, Special, Tensor, LoadStore, Texture, Control };
+inline constexpr size_t unitCount = static_cast<size_t>(Unit::Control) + 1;
 
 /// Machine instructions that are timed alike.
 enum class OpClass : uint8_t {
