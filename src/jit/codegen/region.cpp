@@ -107,37 +107,34 @@ private:
     }
     const Instruction& terminator = block.terminator();
     if (terminator.op == Op::Suspend) hooks_.suspend(terminator.index, mask);
-    if (terminator.op == Op::Jump) emitEdge(id, block.successors[0], mask);
+    if (terminator.op == Op::Jump) emitEdge(id, block.successors[0], mask, builder_.integer(1, 1));
     if (terminator.op != Op::Branch) return;
 
     const Val condition = values_.narrowest(terminator.sources[0]);
-    if (condition.lanes() > 1) {
-      emitEdge(id, block.successors[0], mask & condition);
-      emitEdge(id, block.successors[1], mask & ~condition);
-      return;
-    }
-    auto take = [&](unsigned side) {
-      return [&, side] {
-        const Values::Scope scope(values_);
-        emitEdge(id, block.successors[side], mask);
-      };
-    };
-    builder_.ifElse(condition, take(0), take(1));
+    emitEdge(id, block.successors[0], mask, condition);
+    emitEdge(id, block.successors[1], mask, ~condition);
   }
 
-  void emitEdge(BlockId from, BlockId to, Val mask) {
+  /// Records that the lanes of `mask` for which `condition` holds take an edge. No branch is
+  /// emitted here: each node tests its own record.
+  void emitEdge(BlockId from, BlockId to, Val mask, Val condition) {
     const size_t edge = function_.predecessorIndex(from, to);
     forEachPhi(to, [&](const Instruction& phi) {
       const Variable& variable = phis_[phi.result().id];
       const Val value = values_.isUniform(phi.result()) ? values_.scalar(phi.sources[edge])
                                                         : values_.vector(phi.sources[edge]);
-      variable.set(divergence_.isCoherent(to) ? value : select(mask, value, variable.get()));
+      // Of coherent edges, the one that is taken is the last to be reached.
+      variable.set(divergence_.isCoherent(to) ? value
+                                              : select(mask & condition, value, variable.get()));
     });
     const NodeId target =
         structure_.isBackEdge(from, to) ? structure_.nodeOf(to) : structure_.entryOf(to);
     const Variable& arrivals = arrivals_[target];
     if (!arrivals) return;
-    arrivals.set(divergence_.isWhole(target) ? builder_.integer(1, 1) : arrivals.get() | mask);
+    if (!divergence_.isWhole(target))
+      arrivals.set(arrivals.get() | (mask & condition));
+    else
+      arrivals.set(condition);
   }
 
   const Group& group_;

@@ -31,6 +31,20 @@ LLVMValueRef emitCall(LLVMBuilderRef builder, LLVMValueRef callee,
                         arguments.size(), "");
 }
 
+/// The arguments of a rare call, as one structure.
+LLVMTypeRef packetFor(LLVMValueRef callee) {
+  LLVMTypeRef type = LLVMGlobalGetValueType(callee);
+  std::vector<LLVMTypeRef> members(LLVMCountParamTypes(type));
+  LLVMGetParamTypes(type, members.data());
+  return LLVMStructTypeInContext(LLVMGetTypeContext(type), members.data(), members.size(), false);
+}
+
+LLVMAttributeRef byValue(LLVMTypeRef type) {
+  constexpr std::string_view name = "byval";
+  return LLVMCreateTypeAttribute(LLVMGetTypeContext(type),
+                                 LLVMGetEnumAttributeKindForName(name.data(), name.size()), type);
+}
+
 } // namespace
 
 Builder::Builder()
@@ -137,14 +151,22 @@ LLVMValueRef Builder::thunkFor(LLVMValueRef callee) {
   if (LLVMValueRef existing = LLVMGetNamedFunction(module_, name.c_str())) return existing;
 
   const Label caller = currentLabel();
-  LLVMValueRef thunk = defineFunction(name, LLVMGlobalGetValueType(callee));
+  LLVMValueRef thunk = defineFunction(name, functionType({}, std::array{HostType::pointer()}));
+  // The arguments go on the stack, because LLVM's callers expect the registers that carry
+  // arguments to be kept too, and its callees do not keep them.
+  LLVMTypeRef packet = packetFor(callee);
+  LLVMAddAttributeAtIndex(thunk, 1, byValue(packet));
   LLVMSetLinkage(thunk, LLVMInternalLinkage);
   for (const char* trait : {"no_caller_saved_registers", "noinline", "cold"})
     addAttribute(thunk, trait);
   // LLVM's own vzeroupper would come after the registers are restored, and wipe them.
   addAttribute(thunk, "target-features", host_.features + ",-vzeroupper");
   if (host_.avx2) intrinsic("llvm.x86.avx.vzeroupper", {}, {});
-  emitCall(builder_, callee, parametersOf(thunk));
+  LLVMValueRef contents = LLVMBuildLoad2(builder_, packet, LLVMGetParam(thunk, 0), "");
+  std::vector<LLVMValueRef> arguments(LLVMCountParams(callee));
+  for (unsigned i = 0; i < arguments.size(); ++i)
+    arguments[i] = LLVMBuildExtractValue(builder_, contents, i, "");
+  emitCall(builder_, callee, std::move(arguments));
   returnFromFunction();
   continueAt(caller);
   return thunk;
@@ -169,14 +191,16 @@ Val Builder::call(std::string_view name, HostType result, std::initializer_list<
     addAttribute(callee, "nounwind");
     addAttribute(callee, "nonlazybind"); // Calls go straight through the table of imports.
   }
-  if (kind == CallKind::Rare) callee = thunkFor(callee);
-  LLVMValueRef call = emitCall(builder_, callee, std::move(values));
-  if (kind == CallKind::NoReturn) {
-    for (const char* trait : {"noreturn", "cold"})
-      LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex, attribute(context_, trait));
-    unreachable();
-  }
-  return {*this, call};
+  if (kind == CallKind::Plain) return {*this, emitCall(builder_, callee, std::move(values))};
+
+  LLVMTypeRef packet = packetFor(callee);
+  // One for the whole function: each call copies it.
+  Val& space = packets_[{LLVMGetBasicBlockParent(currentLabel()), packet}];
+  if (!space) space = allocate(HostType::integer(64), values.size());
+  for (unsigned i = 0; i < values.size(); ++i)
+    LLVMBuildStore(builder_, values[i], LLVMBuildStructGEP2(builder_, packet, space.raw(), i, ""));
+  LLVMAddCallSiteAttribute(emitCall(builder_, thunkFor(callee), {space.raw()}), 1, byValue(packet));
+  return {};
 }
 
 void Builder::callOutlined(const std::string& name, Val pointer,

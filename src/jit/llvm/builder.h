@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -201,7 +202,6 @@ public:
 
   enum class CallKind : uint8_t {
     Plain,
-    NoReturn, ///< Ends the current block.
     /// Goes through a thunk that keeps every register, so hot code around it spills nothing.
     /// It has no result.
     Rare,
@@ -228,6 +228,7 @@ private:
   LLVMContextRef context_;
   LLVMModuleRef module_;
   LLVMBuilderRef builder_;
+  std::map<std::pair<LLVMValueRef, LLVMTypeRef>, Val> packets_;
   Val scratch_;
 };
 

@@ -135,7 +135,8 @@ TEST(Builder, AnUnknownCpuIsNamed) {
 TEST(LoadedObject, RefusesWhatItCannotRun) {
   Builder builder;
   builder.beginFunction("f", {}, {});
-  builder.call("missing", {}, {}, Builder::CallKind::NoReturn);
+  builder.call("missing", {}, {});
+  builder.returnFromFunction();
   const std::string object = emitObject(builder);
   EXPECT_THAT([&] { LoadedObject(object, resolve); }, ThrowsMessage<Error>(HasSubstr("missing")));
   EXPECT_THAT([&] { LoadedObject(object.substr(0, object.size() / 2), resolve); },
