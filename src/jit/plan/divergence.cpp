@@ -67,9 +67,13 @@ void Divergence::findTotals(bool amongTails) {
     NodeId reach = 0;
     if (!node.isLoop && (amongTails || !isTail_[node.block])) {
       const auto& successors = function_.blocks[node.block].successors;
+      // Threads that leave after something that matters were missed while they did it.
+      const auto& instructions = function_.blocks[node.block].instructions;
+      const bool leaversCount =
+          amongTails || (question_.matters && std::ranges::any_of(instructions, question_.matters));
       if (successors.empty()) reach = nodeCount;
       for (const BlockId next : successors) {
-        if (isTail_[next] && !amongTails) continue;
+        if (isTail_[next] && !leaversCount) continue;
         const bool isBack = structure_.isBackEdge(node.block, next);
         reach = std::max(reach, isBack ? structure_[structure_.nodeOf(next)].end
                                        : structure_.entryOf(next));
