@@ -12,14 +12,19 @@
 namespace heddle::jit {
 namespace {
 
-void narrow(llvm::StringMap<bool>& features, const std::string& cpu) {
+using Features = llvm::StringMap<bool>;
+
+/// Leaves on only the features that `cpu` lists. Its name implies a few more, such as SSE2.
+Features narrowed(const Features& native, const std::string& cpu) {
   if (llvm::X86::parseArchX86(cpu, /*Only64Bit=*/true) == llvm::X86::CK_None)
     fail("HEDDLE_HOST_CPU: '{}' is not a CPU that LLVM knows; try x86-64 or x86-64-v3", cpu);
-  llvm::SmallVector<llvm::StringRef> allowed;
-  llvm::X86::getFeaturesForCPU(cpu, allowed);
-  allowed.append({"64bit", "cmov"}); // Every x86-64 has these, so the lists leave them out.
-  for (auto& feature : features)
-    if (std::ranges::find(allowed, feature.first()) == allowed.end()) feature.second = false;
+  llvm::SmallVector<llvm::StringRef> listed;
+  llvm::X86::getFeaturesForCPU(cpu, listed);
+  Features features;
+  for (const auto& feature : native)
+    if (!feature.second || std::ranges::count(listed, feature.first()) != 0)
+      features[feature.first()] = feature.second;
+  return features;
 }
 
 } // namespace
@@ -27,12 +32,12 @@ void narrow(llvm::StringMap<bool>& features, const std::string& cpu) {
 HostFeatures detectHost() {
   // A CPU newer than LLVM is named "generic", but still reports each of its features.
   static const std::string nativeCpu = llvm::sys::getHostCPUName().str();
-  static const llvm::StringMap<bool> nativeFeatures = llvm::sys::getHostCPUFeatures();
+  static const Features nativeFeatures = llvm::sys::getHostCPUFeatures();
 
   HostFeatures host{.cpu = nativeCpu};
-  llvm::StringMap<bool> features = nativeFeatures;
+  Features features = nativeFeatures;
   if (const auto cpu = environmentVariable("HEDDLE_HOST_CPU")) {
-    narrow(features, *cpu);
+    features = narrowed(nativeFeatures, *cpu);
     host.cpu = *cpu;
   }
   // Turning a feature off also turns off those that imply it, so the ones that stay on come last.

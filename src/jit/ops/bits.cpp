@@ -84,6 +84,8 @@ Val emitBits(const ir::Operation& operation, const Vals& sources) {
   const bool isSigned = ir::isSigned(operation.type);
   const Val a = sources[0];
   Builder& builder = a.builder();
+  // Only the 32-bit instructions cut a position or length down to a byte.
+  const auto fieldCount = [&](size_t i) { return a.bits() == 32 ? sources[i] & 0xff : sources[i]; };
   switch (operation.op) {
   case Op::Shl: return shiftLeftClamped(a, sources[1]);
   case Op::Shr: return shiftRightClamped(a, sources[1], isSigned);
@@ -93,8 +95,8 @@ Val emitBits(const ir::Operation& operation, const Vals& sources) {
   case Op::LeadingZeros:
     return resize(builder.intrinsic("llvm.ctlz", {a, builder.integer(1, 0)}), 32);
   case Op::BitReverse: return builder.intrinsic("llvm.bitreverse", {a});
-  case Op::BitExtract: return extractField(a, sources[1] & 0xff, sources[2] & 0xff, isSigned);
-  case Op::BitInsert: return insertField(a, sources[1], sources[2] & 0xff, sources[3] & 0xff);
+  case Op::BitExtract: return extractField(a, fieldCount(1), fieldCount(2), isSigned);
+  case Op::BitInsert: return insertField(a, sources[1], fieldCount(2), fieldCount(3));
   case Op::Permute: return permuteBytes(a, sources[1], sources[2]);
   case Op::Logic3: return applyTable(operation.mode, sources, a);
   default: fail("the JIT cannot compute {}", info(operation.op).name);

@@ -121,6 +121,11 @@ Val isPadding(const FloatFormat& format, Val a) {
   return equal(a & format.magnitudeMask(), a.like(0x7ff7));
 }
 
+Vals widened(const FloatFormat& format, Vals sources) {
+  for (Val& source : sources) source = format.widen(source);
+  return sources;
+}
+
 /// Takes and gives bits.
 Val unclamped(const ir::Operation& operation, const FloatFormat& format, const Vals& sources) {
   const Val a = sources[0];
@@ -133,8 +138,7 @@ Val unclamped(const ir::Operation& operation, const FloatFormat& format, const V
   case Op::FMax: return extremum(operation, format, a, sources[1]);
   default: break;
   }
-  Vals reals;
-  for (const Val source : sources) reals.push_back(format.widen(source));
+  const Vals reals = widened(format, sources);
   if (operation.op == Op::FCompare)
     return compare(operation.modeAs<ir::Comparison>(), reals[0], reals[1]);
   const Val result = format.narrow(compute(operation, reals), Direction::Nearest);
@@ -161,6 +165,25 @@ bool mayGiveDenormal(Op op) {
   }
 }
 
+/// The hardware flushes a result that is below the normal range when rounded to full precision,
+/// even if rounding it as a denormal would bring it back in. Twice the result shows which are.
+Val flushResult(const ir::Operation& operation, const FloatFormat& format, const Vals& sources,
+                Val result) {
+  const Op op = operation.op;
+  const bool isExact =
+      operation.rounding != Rounding::Approximate && operation.rounding != Rounding::Full;
+  if (!isExact || op == Op::FAdd || op == Op::FSub) return format.flush(result);
+  Vals reals = widened(format, sources);
+  const auto scale = [&](size_t i, double factor) {
+    reals[i] = reals[i] * reals[i].likeFloat(factor);
+  };
+  scale(op == Op::FMul || op == Op::Fma ? 1 : 0, op == Op::Rcp ? 0.5 : 2);
+  if (op == Op::Fma) scale(2, 2);
+  const Val twice = format.narrow(compute(operation, reals), Direction::Nearest);
+  const Val upperExponent = twice & (format.exponentMask() & format.exponentMask() << 1);
+  return select(equal(upperExponent, twice.like(0)), result & format.signBit(), result);
+}
+
 Val emitPacked(ir::Operation operation, Vals sources) {
   operation.type = operation.type == Type::F16x2 ? Type::F16 : Type::BF16;
   for (Val& source : sources) source = splitLanes(source, 2);
@@ -178,9 +201,9 @@ Val emitFloat(const ir::Operation& operation, const Vals& sources) {
   Vals flushed = sources;
   if (denormalSourceMatters(operation.op))
     for (Val& source : flushed) source = format.flush(source);
-  const Val result = unclamped(operation, format, flushed);
-  return markFlushed(
-      format.clamp(operation, mayGiveDenormal(operation.op) ? format.flush(result) : result));
+  Val result = unclamped(operation, format, flushed);
+  if (mayGiveDenormal(operation.op)) result = flushResult(operation, format, flushed, result);
+  return markFlushed(format.clamp(operation, result));
 }
 
 } // namespace heddle::jit

@@ -83,6 +83,7 @@ void convert(Statement& statement) {
   Operation operation{.op = Op::Convert, .type = to.element, .sourceType = from.element};
   takeConversionRounding(statement, operation);
   operation.flush = (to.element == F32 || from.element == F32) && statement.take("ftz");
+  if (to.element == F16) operation.flush = false; // The H100 ignores it there.
   if (isEightBitFloat(to.element) && !statement.has("satfinite")) statement.require("satfinite");
   if (isFloat(to.element) && to.element != F32 && to.element != F64) {
     operation.relu = statement.take("relu");

@@ -1,4 +1,7 @@
 // The video instructions, which work on chosen bytes and halves of their operands.
+//
+// From sm_70 ptxas expands them into other instructions, and departs from the manual in a few
+// corners. Programs see what it does, so on those targets we do the same.
 
 #include "ptx/lower/arithmetic.h"
 #include "ptx/lower/handlers.h"
@@ -25,11 +28,15 @@ struct Form {
       : video(video), isSigned(video != Video::Set && takeWordSign(statement)),
         isSignedA(takeWordSign(statement)), isSignedB(takeWordSign(statement)),
         saturates(video != Video::Set && statement.take("sat")),
-        comparison(video == Video::Set ? takeOrderedComparison(statement) : std::nullopt) {}
+        comparison(video == Video::Set ? takeOrderedComparison(statement) : std::nullopt),
+        isExpanded(statement.target() >= 70) {}
+
+  bool isShift() const { return video == Video::Left || video == Video::Right; }
 
   Video video;
   bool isSigned, isSignedA, isSignedB, saturates;
   std::optional<ir::Comparison> comparison;
+  bool isExpanded;
 };
 
 Value readWord(Statement& statement, size_t index) {
@@ -60,12 +67,10 @@ Field selectedField(Statement& statement, size_t index) {
   return {digits.front() * bits, bits};
 }
 
-/// A scalar instruction's source, extended to 64 bits.
+/// A scalar instruction's source, extended to a word.
 Value readPart(Statement& statement, size_t index, bool isSigned) {
   const Field field = selectedField(statement, index);
-  return statement.resize(
-      fieldOf(statement, readWord(statement, index), field.first, field.bits, isSigned), 64,
-      isSigned);
+  return fieldOf(statement, readWord(statement, index), field.first, field.bits, isSigned);
 }
 
 Value merge(Statement& statement, Value base, Value part, Field field) {
@@ -95,8 +100,7 @@ Value apply(Statement& statement, const Form& form, Value a, Value b) {
   case Video::Difference: return absoluteDifference(statement, a, b, true);
   case Video::Min: return statement.binary(Op::Min, a, b, true);
   case Video::Max: return statement.binary(Op::Max, a, b, true);
-  case Video::Left:
-    return fieldOf(statement, statement.binary(Op::Shl, a, shiftCount(statement, b)), 0, 34, true);
+  case Video::Left: return statement.binary(Op::Shl, a, shiftCount(statement, b));
   case Video::Right: return statement.binary(Op::Shr, a, shiftCount(statement, b), true);
   default:
     if (!form.comparison) statement.fail("the comparison is missing");
@@ -105,21 +109,46 @@ Value apply(Statement& statement, const Form& form, Value a, Value b) {
   }
 }
 
+Value saturate(Statement& statement, const Form& form, Value result, unsigned bits) {
+  if (form.isShift()) // The intermediate result has 34 bits.
+    return clampTo(statement, fieldOf(statement, result, 0, 34, true), form.isExpanded ? 32 : bits,
+                   form.isSigned);
+  // Expanded, a negative result counts as large for a part, and an unsigned word has no upper
+  // limit.
+  if (form.isExpanded && bits < 32)
+    return statement.binary(Op::Min, result, lowMask(form.isSigned ? bits - 1 : bits));
+  if (form.isExpanded && !form.isSigned) return statement.binary(Op::Max, result, 0, true);
+  return clampTo(statement, result, bits, form.isSigned);
+}
+
+/// The second op, of the result and the last operand.
+Value combine(Statement& statement, const Form& form, Op op, Value result) {
+  const bool isSigned =
+      form.isExpanded && form.video == Video::Set ? form.isSignedA : form.isSigned;
+  const Value c = statement.resize(statement.read(3, ir::Type::B32), 64, isSigned);
+  // Expanded, a sum or difference is first cut to a signed word.
+  if (form.isExpanded && (form.video == Video::Add || form.video == Video::Subtract))
+    result = fieldOf(statement, result, 0, 32, true);
+  return statement.binary(op, result, c, isSigned || !form.isExpanded);
+}
+
 template <Video video>
 void scalar(Statement& statement) {
   const Form form(statement, video);
   const Field destination = selectedField(statement, 0);
-  const Value a = readPart(statement, 1, form.isSignedA);
-  Value result = apply(statement, form, a, readPart(statement, 2, form.isSignedB));
-  if (form.saturates) result = clampTo(statement, result, destination.bits, form.isSigned);
+  const Value a = statement.resize(readPart(statement, 1, form.isSignedA), 64, form.isSignedA);
+  const Value b = statement.resize(readPart(statement, 2, form.isSignedB), 64, form.isSignedB);
+  Value result = apply(statement, form, a, b);
+  if (form.saturates) result = saturate(statement, form, result, destination.bits);
 
   if (destination.bits < 32) {
-    result = merge(statement, statement.read(3, ir::Type::B32), statement.resize(result, 32),
-                   destination);
+    // Expanded, .h1 takes the upper half of the result.
+    const unsigned dropped = form.isExpanded && destination.bits == 16 ? destination.first : 0;
+    const Value part = statement.resize(statement.binary(Op::Shr, result, dropped), 32);
+    result = merge(statement, statement.read(3, ir::Type::B32), part, destination);
   } else if (const auto op =
                  statement.take<Op>({{"add", Op::Add}, {"min", Op::Min}, {"max", Op::Max}})) {
-    const Value c = statement.resize(statement.read(3, ir::Type::B32), 64, form.isSigned);
-    result = statement.binary(*op, result, c, true);
+    result = combine(statement, form, *op, result);
   }
   writeWord(statement, statement.resize(result, 32));
 }
@@ -129,9 +158,13 @@ void multiplyAdd(Statement& statement) {
   const bool negatesProduct = statement.operand(1).negated != statement.operand(2).negated;
   const bool negatesAddend = statement.operand(3).negated;
   const bool isSigned = form.isSignedA || form.isSignedB || negatesProduct || negatesAddend;
-  const Value a = readPart(statement, 1, form.isSignedA);
-  const Value product = statement.binary(Op::Mul, a, readPart(statement, 2, form.isSignedB));
-  const Value c = readPart(statement, 3, isSigned);
+  // Expanded, every word counts as signed.
+  const auto read = [&](size_t index, bool hasSign) {
+    return statement.resize(readPart(statement, index, hasSign), 64, hasSign || form.isExpanded);
+  };
+  const Value a = read(1, form.isSignedA);
+  const Value product = statement.binary(Op::Mul, a, read(2, form.isSignedB));
+  const Value c = read(3, isSigned);
 
   Value result = negatesProduct ? statement.binary(Op::Sub, c, product)
                                 : statement.binary(negatesAddend ? Op::Sub : Op::Add, product, c);
@@ -139,8 +172,8 @@ void multiplyAdd(Statement& statement) {
   if (const auto scale = statement.take<unsigned>({{"shr7", 7}, {"shr15", 15}}))
     result = statement.binary(Op::Shr, result, *scale, isSigned);
   if (form.saturates)
-    result = isSigned ? clampTo(statement, result, 32, true)
-                      : statement.binary(Op::Min, result, lowMask(32));
+    result = isSigned || form.isExpanded ? clampTo(statement, result, 32, isSigned)
+                                         : statement.binary(Op::Min, result, lowMask(32));
   statement.write(0, statement.resize(result, 32));
 }
 
