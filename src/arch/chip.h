@@ -68,6 +68,7 @@ struct Sm {
 struct Registers {
   uint32_t perSm = 0, perBlock = 0, perThread = 0;
   uint32_t predicates = 0; ///< Per thread.
+  uint32_t reserved = 0;   ///< Of each thread's, those that its code cannot name.
   uint32_t banks = 0;
   uint32_t allocationUnit = 0;
   bool allocatedPerBlock = false; ///< Otherwise per warp.
@@ -91,6 +92,7 @@ struct Isa {
   bool fusedMultiplyAdd = false, denormals = false; ///< For FP32.
   bool genericAddressing = false;
   bool funnelShift = false, bitField = false;
+  bool scaledAdd = false; ///< A shift by a constant and an add in one instruction.
   bool threeInputAdd = false, threeInputLogic = false;
   bool sharedAtomics = false; ///< Native, rather than a loop around a lock.
   bool stallCounts = false;   ///< The compiler covers fixed latencies, not a scoreboard.

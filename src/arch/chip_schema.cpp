@@ -72,6 +72,7 @@ Registers readRegisters(SettingsReader& reader) {
   file.perBlock = reader.numberOr("registers.per_block", {1024, 1 << 24}, file.perSm);
   file.perThread = reader.number("registers.per_thread", {16, 255});
   file.predicates = reader.number("registers.predicates", {2, 32});
+  file.reserved = reader.number("registers.reserved", {0, 4});
   file.banks = reader.number("registers.banks", {1, 32});
   file.allocationUnit = reader.number("registers.allocation_unit", {1, 4096});
   file.allocatedPerBlock = reader.flag("registers.allocated_per_block");
@@ -106,6 +107,7 @@ Isa readIsa(SettingsReader& reader) {
   isa.genericAddressing = reader.flag("isa.generic_addressing");
   isa.funnelShift = reader.flag("isa.funnel_shift");
   isa.bitField = reader.flag("isa.bit_field");
+  isa.scaledAdd = reader.flag("isa.scaled_add");
   isa.threeInputAdd = reader.flag("isa.three_input_add");
   isa.threeInputLogic = reader.flag("isa.three_input_logic");
   isa.sharedAtomics = reader.flag("isa.shared_atomics");

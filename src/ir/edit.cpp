@@ -40,9 +40,18 @@ Instruction makePhi(const Function& function, Value result, std::vector<Value> s
 
 Instruction makeJump(const Location& location) { return {{.op = Op::Jump}, {}, {}, {}, location}; }
 
-void prepend(Block& block, std::vector<Instruction> instructions) {
-  block.instructions.insert(block.instructions.begin(), std::move_iterator(instructions.begin()),
+void insert(Block& block, size_t position, std::vector<Instruction> instructions) {
+  block.instructions.insert(block.instructions.begin() + static_cast<ptrdiff_t>(position),
+                            std::move_iterator(instructions.begin()),
                             std::move_iterator(instructions.end()));
+}
+
+void prepend(Block& block, std::vector<Instruction> instructions) {
+  insert(block, 0, std::move(instructions));
+}
+
+void insertBeforeTerminator(Block& block, std::vector<Instruction> instructions) {
+  insert(block, block.instructions.size() - 1, std::move(instructions));
 }
 
 BlockId splitBlock(Function& function, BlockId block, size_t position) {

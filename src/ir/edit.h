@@ -12,7 +12,9 @@ std::span<const Instruction> phisOf(const Block& block);
 /// A phi with `result`, typed by its width.
 Instruction makePhi(const Function& function, Value result, std::vector<Value> sources);
 Instruction makeJump(const Location& location);
+void insert(Block& block, size_t position, std::vector<Instruction> instructions);
 void prepend(Block& block, std::vector<Instruction> instructions);
+void insertBeforeTerminator(Block& block, std::vector<Instruction> instructions);
 
 /// Moves the instructions from `position` on into a new block, to which `block` then jumps.
 BlockId splitBlock(Function& function, BlockId block, size_t position);

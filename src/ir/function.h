@@ -15,6 +15,7 @@ struct Block {
   std::vector<Instruction> instructions;
   std::vector<BlockId> successors;
   std::vector<BlockId> predecessors;
+  bool forbidsUnrolling = false; ///< Of the loop that it heads.
 
   Instruction& terminator() { return instructions.back(); }
   const Instruction& terminator() const { return instructions.back(); }

@@ -16,7 +16,8 @@ class Extractor {
 public:
   explicit Extractor(const Module& module) : module_(module) {}
 
-  Kernel extract(uint32_t index, uint32_t reservedSharedBytes) {
+  /// Shared variables are laid out only if there is a place for them to start.
+  Kernel extract(uint32_t index, std::optional<uint32_t> reservedSharedBytes) {
     kernel_ = {
         .files = module_.files, .target = module_.target, .addressBits = module_.addressBits};
     routineOf(index);
@@ -28,7 +29,10 @@ public:
         for (Instruction& instruction : block.instructions) renumber(code, instruction);
       kernel_.functions[next].code = std::move(code);
     }
-    layOutShared(reservedSharedBytes);
+    if (reservedSharedBytes)
+      layOutShared(*reservedSharedBytes);
+    else
+      sharedAddresses_.clear();
     for (Kernel::Routine& routine : kernel_.functions) resolveAddresses(routine.code);
     return std::move(kernel_);
   }
@@ -38,7 +42,7 @@ private:
     const auto [entry, isNew] = routines_.try_emplace(index, origins_.size());
     if (isNew) {
       origins_.push_back(index);
-      kernel_.functions.push_back({.declaration = module_.functions[index]});
+      kernel_.functions.push_back({.declaration = module_.functions[index], .origin = index});
     }
     return entry->second;
   }
@@ -82,6 +86,7 @@ private:
     uint64_t end = reservedBytes, dynamicAlignment = 1;
     for (auto& [index, address] : sharedAddresses_) {
       const Variable& variable = module_.variables[index];
+      kernel_.sharedVariables.push_back(index);
       if (variable.linkage == Linkage::External) {
         dynamicAlignment = std::max<uint64_t>({dynamicAlignment, variable.alignment, 16});
         continue;
@@ -178,6 +183,10 @@ struct Transcript {
 
 Kernel extractKernel(const Module& module, uint32_t index, uint32_t reservedSharedBytes) {
   return Extractor(module).extract(index, reservedSharedBytes);
+}
+
+Kernel extractFunction(const Module& module, uint32_t index) {
+  return Extractor(module).extract(index, std::nullopt);
 }
 
 std::string fingerprint(const Kernel& kernel) {

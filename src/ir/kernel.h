@@ -14,6 +14,7 @@ struct Kernel {
     Declaration declaration;
     Function code;                  ///< No blocks if it is external.
     std::optional<uint32_t> symbol; ///< Set if an indirect call can reach it.
+    uint32_t origin = 0;            ///< Its index in the module.
   };
   /// A variable or function of the module, whose address or handle each launch supplies.
   struct Symbol {
@@ -24,6 +25,7 @@ struct Kernel {
 
   std::vector<Routine> functions; ///< The kernel itself comes first.
   std::vector<Symbol> symbols;
+  std::vector<uint32_t> sharedVariables; ///< The module's, that were laid out.
   std::vector<std::string> files;
   unsigned target = 0; ///< The module's virtual architecture.
   unsigned addressBits = 64;
@@ -38,6 +40,9 @@ struct Kernel {
 /// Gathers kernel `index` and builds SSA, with no other pass run. Its shared variables start after
 /// `reservedSharedBytes`.
 Kernel extractKernel(const Module& module, uint32_t index, uint32_t reservedSharedBytes);
+
+/// The same for a device function that any kernel may call, so its shared variables are symbols.
+Kernel extractFunction(const Module& module, uint32_t index);
 
 /// A digest of everything in `kernel` that can change its compiled code, locations included.
 std::string fingerprint(const Kernel& kernel);

@@ -54,5 +54,7 @@ constexpr const OpInfo& info(Op op) { return opTable[static_cast<unsigned>(op)];
 constexpr bool isPure(Op op) { return info(op).traits == Traits::Pure; }
 constexpr bool isCollective(Op op) { return info(op).traits == Traits::Collective; }
 constexpr bool isTerminator(Op op) { return info(op).traits == Traits::Terminator; }
+/// Whether the first source, plus `offset`, is an address in `space`.
+constexpr bool isAccess(Op op) { return op == Op::Load || op == Op::Store || op == Op::Atomic; }
 
 } // namespace heddle::ir

@@ -2,7 +2,6 @@
 
 #include "ir/analysis/dominators.h"
 #include "ir/edit.h"
-#include "ir/passes/narrow.h"
 #include "support/bits.h"
 
 #include <algorithm>

@@ -7,8 +7,8 @@ namespace heddle::ir {
 
 bool isRemovable(const Operation& operation) {
   const Traits traits = info(operation.op).traits;
-  return traits == Traits::None || traits == Traits::Pure ||
-         (traits == Traits::Reads && operation.order == Order::Weak);
+  return operation.order == Order::Weak &&
+         (traits == Traits::None || traits == Traits::Pure || traits == Traits::Reads);
 }
 
 void removeDeadCode(Function& function) {

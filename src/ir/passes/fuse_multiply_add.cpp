@@ -35,8 +35,7 @@ bool endsStretch(const Instruction& instruction) {
 
 class Fuser {
 public:
-  Fuser(Function& function, bool truncates)
-      : function_(function), truncates_(truncates), terms_(function.valueCount()) {}
+  explicit Fuser(Function& function) : function_(function), terms_(function.valueCount()) {}
 
   void run() {
     findProducts();
@@ -53,7 +52,7 @@ public:
     for (Block& block : function_.blocks)
       for (Instruction& instruction : block.instructions)
         if (instruction.op == Op::FMul && instruction.rounding == Rounding::Default)
-          pin(instruction);
+          instruction.rounding = Rounding::Nearest;
   }
 
 private:
@@ -62,7 +61,6 @@ private:
     uint32_t stretch = 0;
     bool travels = false;
     bool isFusible = true;
-    bool isTruncated = false;
     uint32_t uses = 0;
   };
   /// A product or its negation.
@@ -136,10 +134,6 @@ private:
     Product& product = *productOf(sum.sources[side]);
     Value addend = sum.sources[1 - side];
     if (Product* other = productOf(addend)) other->isFusible = false;
-    if (truncates_ && sum.type == Type::F32) {
-      product.isTruncated = true;
-      return;
-    }
 
     Builder builder(function_, output);
     builder.location = sum.location;
@@ -155,19 +149,13 @@ private:
     sum.sources = {factor, product.multiply.sources[1], addend};
   }
 
-  void pin(Instruction& multiply) {
-    multiply.rounding =
-        productOf(multiply.result())->isTruncated ? Rounding::Zero : Rounding::Nearest;
-  }
-
   Function& function_;
-  const bool truncates_;
   std::vector<Term> terms_;
   std::vector<Product> products_;
 };
 
 } // namespace
 
-void fuseMultiplyAdd(Function& function, bool truncates) { Fuser(function, truncates).run(); }
+void fuseMultiplyAdd(Function& function) { Fuser(function).run(); }
 
 } // namespace heddle::ir

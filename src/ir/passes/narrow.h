@@ -14,7 +14,4 @@ std::vector<Value> narrowValues(Function& function, std::vector<Value> roots,
 /// Narrows the 64-bit arithmetic behind addresses that are then truncated, if there is any.
 bool narrowAddresses(Function& function);
 
-/// Whether the first source, plus `offset`, is an address in `space`.
-constexpr bool isAccess(Op op) { return op == Op::Load || op == Op::Store || op == Op::Atomic; }
-
 } // namespace heddle::ir

@@ -23,9 +23,8 @@ void removeDeadCode(Function& function);
 void inlineCalls(Kernel& kernel);
 
 /// Fuses a multiply into an add or subtract where ptxas does: neither names a rounding mode.
-/// Products left over are given one, so that no later run fuses more. Where `truncates`, as on 1.x,
-/// a single-precision product is rounded toward zero instead.
-void fuseMultiplyAdd(Function& function, bool truncates = false);
+/// Products left over are given one, so that no later run fuses more.
+void fuseMultiplyAdd(Function& function);
 
 /// Gives generic accesses their space where the address can come from only one. Conversions
 /// of global addresses, and of 64-bit constant ones, then become copies.

@@ -3,12 +3,11 @@
 namespace heddle::ir {
 
 void prepare(Kernel& kernel) {
-  constexpr unsigned firstFusedTarget = 20;
   inlineCalls(kernel);
   for (Kernel::Routine& routine : kernel.functions) {
     if (routine.code.blocks.empty()) continue;
     simplify(routine.code);
-    fuseMultiplyAdd(routine.code, kernel.target != 0 && kernel.target < firstFusedTarget);
+    fuseMultiplyAdd(routine.code);
     inferSpaces(routine.code);
     simplify(routine.code);
   }

@@ -211,7 +211,7 @@ void Body::readDirective() {
   } else if (lexer.at(".reg") || lexer.at(".param") || lexer.at(".local")) {
     readVariables();
   } else if (lexer.accept(".pragma")) {
-    skipPragma(lexer);
+    if (readPragma(lexer)) flow.forbidUnrolling();
   } else {
     lexer.fail("{} is not a directive that can stand inside a function",
                quoted(lexer.token().text));

@@ -32,6 +32,10 @@ public:
   /// The block that is open falls through to `block`.
   void open(ir::BlockId block, const ir::Location& location);
 
+  void forbidUnrolling() {
+    if (isOpen()) function_.blocks[current_].forbidsUnrolling = true;
+  }
+
   // Each of these closes the open block.
   void jump(Destination to, const ir::Location& location);
   void branch(ir::Value predicate, Destination yes, Destination no, const ir::Location& location);

@@ -162,10 +162,14 @@ bool skipCallingDirective(Lexer& lexer) {
   return true;
 }
 
-void skipPragma(Lexer& lexer) {
-  do lexer.expect(Token::Kind::String, "a string");
-  while (lexer.accept(','));
+bool readPragma(Lexer& lexer) {
+  bool forbidsUnrolling = false;
+  do {
+    forbidsUnrolling |= lexer.token().text.find("nounroll") != std::string_view::npos;
+    lexer.expect(Token::Kind::String, "a string");
+  } while (lexer.accept(','));
   lexer.expect(';');
+  return forbidsUnrolling;
 }
 
 bool skipLineDirective(Lexer& lexer) {

@@ -66,7 +66,8 @@ bool readAttributes(Lexer& lexer);
 /// Skips the directives of a function or prototype that only guide NVIDIA's calling convention.
 bool skipCallingDirective(Lexer& lexer);
 /// Skips what follows .pragma: hints that do not change what a program computes.
-void skipPragma(Lexer& lexer);
+/// Returns whether it is "nounroll".
+bool readPragma(Lexer& lexer);
 /// Skips a line that a preprocessor or an old compiler left: a line marker or @@DWARF data.
 bool skipLineDirective(Lexer& lexer);
 

@@ -93,7 +93,7 @@ private:
       outline_.statesAddressSize = true;
     } else if (lexer_.accept(".pragma")) {
       if (Lexer(lexer_).expectString() == retargetedPragma) outline_.isRetargeted = true;
-      skipPragma(lexer_);
+      readPragma(lexer_);
     } else if (lexer_.accept(".section")) {
       skipSection();
     } else if (lexer_.accept(".alias")) {
@@ -320,7 +320,7 @@ private:
     } else if (acceptClusterDirective(".maxclusterrank")) {
       readCount(lexer_, "a block count");
     } else if (lexer_.accept(".pragma")) {
-      skipPragma(lexer_);
+      readPragma(lexer_);
     } else if (lexer_.at(".blocksareclusters")) {
       lexer_.fail(".blocksareclusters is not supported");
     } else {
