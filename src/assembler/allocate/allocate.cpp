@@ -210,7 +210,7 @@ private:
       instruction.sources.pop_back();
     }
     original.forEachUse([&](Value value) { releaseIfDead(value); });
-    if (isCall(original)) registers_.startBlock(block_);
+    if (isCall(original) && file_ != File::Spill) registers_.startBlock(block_);
 
     for (Value& result : instruction.results) {
       if (!isMine(result)) continue;

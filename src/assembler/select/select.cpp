@@ -288,6 +288,8 @@ private:
   void selectCover(const ir::Instruction& root, std::span<const Value> exported) {
     const Cover cover = patterns_.cover(root, block_);
     Draft draft = startDraft(cover.form, cover);
+    // A pointer saves two moves by taking the slot, and the factor beside it only one.
+    if (root.op == Op::MadWide && isInBank(root.sources[2])) read(draft, root.sources[2], false);
     for (const Cover::Part& part : cover.parts) addStep(draft, part, exported);
     if (root.op == Op::Atomic && exported.empty() && draft.form.mnemonic.starts_with("ATOM"))
       draft.form.mnemonic.replace(0, 4, "RED");

@@ -26,6 +26,10 @@ void inlineCalls(Kernel& kernel);
 /// Products left over are given one, so that no later run fuses more.
 void fuseMultiplyAdd(Function& function);
 
+/// Where a 64-bit value is packed from halves that machine code computes apart, computes it whole,
+/// so that addresses can be analysed. The blocks must be sorted.
+void fusePairs(Function& function);
+
 /// Gives generic accesses their space where the address can come from only one. Conversions
 /// of global addresses, and of 64-bit constant ones, then become copies.
 void inferSpaces(Function& function);

@@ -8,6 +8,7 @@ void prepare(Kernel& kernel) {
     if (routine.code.blocks.empty()) continue;
     simplify(routine.code);
     fuseMultiplyAdd(routine.code);
+    fusePairs(routine.code);
     inferSpaces(routine.code);
     simplify(routine.code);
   }
