@@ -40,7 +40,7 @@ struct Texture {
   bool isSrgb = false, isSeamless = false;
   bool blendsTexels = false, blendsLevels = false;
   float levelBias = 0, minLevel = 0, maxLevel = 0;
-  std::array<std::byte, 16> border{}; ///< A texel.
+  alignas(4) std::array<std::byte, 16> border{}; ///< A texel.
 
   /// Sets the border to `colour`, which is the bits of integers where they read as such.
   void setBorder(const std::array<float, 4>& colour);

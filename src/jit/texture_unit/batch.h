@@ -12,8 +12,10 @@ inline constexpr unsigned lanes = 8;
 using Ints = int32_t __attribute__((vector_size(lanes * 4)));
 using Words = uint32_t __attribute__((vector_size(lanes * 4)));
 using Floats = float __attribute__((vector_size(lanes * 4)));
-using Longs = uint64_t __attribute__((vector_size(lanes * 8)));
-using Doubles = double __attribute__((vector_size(lanes * 8)));
+// Half of the lanes fill one of the host's registers.
+using Longs = uint64_t __attribute__((vector_size(lanes * 4)));
+using Doubles = double __attribute__((vector_size(lanes * 4)));
+using HalfOfFloats = float __attribute__((vector_size(lanes * 2)));
 
 /// The bits of each channel.
 using Texels = std::array<Ints, 4>;
@@ -49,9 +51,27 @@ inline Ints roundDown(Floats a) {
   return whole + (convert<Floats>(whole) > a);
 }
 
+template <unsigned half>
+Doubles widen(Floats a) {
+  constexpr int i = half * lanes / 2;
+  return Doubles{a[i], a[i + 1], a[i + 2], a[i + 3]};
+}
+
+inline Floats narrow(Doubles low, Doubles high) {
+  return __builtin_shufflevector(convert<HalfOfFloats>(low), convert<HalfOfFloats>(high), 0, 1, 2,
+                                 3, 4, 5, 6, 7);
+}
+
+/// Runs `body` for 0 to `count` - 1, unrolled so that the arrays it indexes stay in registers.
+template <unsigned most, class Body>
+void repeat(unsigned count, const Body& body) {
+#pragma GCC unroll 4
+  for (unsigned i = 0; i < most; ++i)
+    if (i < count) body(i);
+}
+
 inline bool any(Ints mask) {
-  using Quarters = uint64_t __attribute__((vector_size(sizeof mask)));
-  const auto parts = Quarters(mask);
+  const auto parts = Longs(mask);
   return (parts[0] | parts[1] | parts[2] | parts[3]) != 0;
 }
 

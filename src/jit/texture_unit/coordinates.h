@@ -43,6 +43,10 @@ inline Ints applyAddressMode(Ints index, int size, AddressMode mode) {
   return mode == AddressMode::Wrap ? index : lesser(index, period - 1 - index);
 }
 
+inline Ints nearest(Ints fixed, Ints offset, int size, AddressMode mode) {
+  return applyAddressMode((fixed >> (fractionBits + 1)) + offset, size, mode);
+}
+
 inline Neighbours neighbours(Ints fixed, Ints offset, int size, AddressMode mode) {
   const Ints fromCentres = ((fixed + 1) >> 1) - wholeWeight / 2;
   const Ints index = (fromCentres >> fractionBits) + offset;

@@ -10,69 +10,100 @@ namespace {
 
 using ir::MipSelection;
 
-constexpr std::array<std::byte, 16> zeroTexel{};
+/// Reads the texels around a position in one slice. `adjust` may move each first.
+template <class Adjust>
+void readCorners(const Batch& batch, const TexelReader& reader, const Neighbours& x,
+                 const Neighbours& y, Ints wanted, Corners& corners, const Adjust& adjust) {
+  for (unsigned i = 0; i < 4; ++i) {
+    Ints column = i & 1 ? x.high : x.low, row = i & 2 ? y.high : y.low;
+    const Ints slice = adjust(column, row);
+    reader.read(batch, column, row, slice, wanted, corners[i]);
+  }
+}
 
+/// Sets every result. The channels that the texture lacks are zero.
+template <class ChannelOf>
+void setResults(const NativeCall& call, const Batch& batch, const TexelReader& reader,
+                const ChannelOf& channelOf) {
+  for (unsigned i = 0; i < call.results.size(); ++i)
+    batch.setResult(i, i < reader.channels() ? channelOf(i) : Ints{});
+}
+
+/// Most fetches are from a buffer, or from a line or plane of one level, and have no offsets.
+bool isPlain(const ir::Operation& operation, const ir::TextureForm& form, const Texture& texture) {
+  return operation.op == ir::Op::TextureFetch && form.dimensions <= 2 && !form.layered &&
+         !form.hasOffsets && form.mip == MipSelection::Base && texture.levels.size() == 1 &&
+         (operation.sourceType == ir::Type::S32 ||
+          (texture.dimensions > 0 && texture.dimensions < 3));
+}
+
+void samplePlain(const NativeCall& call, const Texture& texture, const TexelReader& reader,
+                 const Batch& batch) {
+  Ints x = batch.source(1), y = call.sources.size() > 2 ? batch.source(2) : Ints{};
+  if (call.operation.sourceType == ir::Type::F32) {
+    const auto width = static_cast<int>(reader.image().width);
+    const auto height = static_cast<int>(reader.image().height);
+    const AddressMode xMode = texture.addressModes[0], yMode = texture.addressModes[1];
+    x = fixedPoint(Floats(x), width, xMode, texture.normalizesCoordinates);
+    y = fixedPoint(Floats(y), height, yMode, texture.normalizesCoordinates);
+    if (texture.blendsTexels) {
+      const Neighbours xs = neighbours(x, Ints{}, width, xMode);
+      const Neighbours ys = neighbours(y, Ints{}, height, yMode);
+      const auto weights = bilinearWeights(Ints{} + wholeWeight, xs.highWeight, ys.highWeight);
+      Corners corners;
+      readCorners(batch, reader, xs, ys, batch.isActive, corners,
+                  [](Ints, Ints) { return Ints{}; });
+      return setResults(call, batch, reader, [&](unsigned channel) {
+        Blend blend;
+        blend.add(corners, channel, weights, reader.kind(channel));
+        return blend.result(reader.kind(channel), texture.format);
+      });
+    }
+    x = nearest(x, Ints{}, width, xMode);
+    y = nearest(y, Ints{}, height, yMode);
+  }
+  Texels texels;
+  reader.read(batch, x, y, Ints{}, batch.isActive, texels);
+  setResults(call, batch, reader, [&](unsigned i) { return reader.present(texels[i], i); });
+}
+
+/// Any fetch or gather, for one batch.
 class Sampler {
 public:
-  Sampler(const NativeCall& call, const Texture& texture)
-      : call_(call), texture_(texture), form_(ir::detailAs<ir::TextureForm>(call.operation)),
-        isGather_(call.operation.op == ir::Op::TextureGather),
-        reader_(call, texture, isGather_ ? call.operation.mode + 1 : call.results.size()) {}
+  Sampler(const NativeCall& call, const Texture& texture, TexelReader& reader, const Batch& batch)
+      : call_(call), texture_(texture), reader_(reader), batch_(batch),
+        form_(ir::detailAs<ir::TextureForm>(call.operation)),
+        isGather_(call.operation.op == ir::Op::TextureGather) {}
 
-  /// Serves the lanes from `firstLane` whose bits are set in `mask`.
-  void run(unsigned firstLane, unsigned mask) {
-    reader_.firstLane = firstLane;
-    isActive_ = (Ints{1, 2, 4, 8, 16, 32, 64, 128} & static_cast<int>(mask)) != 0;
+  void run() {
     readOperands();
-    for (Ints& channel : results_) channel = Ints{};
     if (call_.operation.sourceType == ir::Type::S32)
       fetchByIndex();
     else if (texture_.dimensions > 0)
       sample();
-    for (size_t i = 0; i < call_.results.size(); ++i) writeResult(call_.results[i], results_[i]);
+    for (size_t i = 0; i < call_.results.size(); ++i) batch_.setResult(i, results_[i]);
   }
 
 private:
-  Ints source(unsigned index) const {
-    std::array<Ints, 2> halves;
-    std::memcpy(halves.data(), &call_.sources[index][reader_.firstLane], sizeof halves);
-    return __builtin_shufflevector(halves[0], halves[1], 0, 2, 4, 6, 8, 10, 12, 14);
-  }
-
-  void writeResult(NativeCall::Lanes& result, Ints value) const {
-    const std::array<Ints, 2> halves{
-        __builtin_shufflevector(value, Ints{}, 0, 8, 1, 8, 2, 8, 3, 8),
-        __builtin_shufflevector(value, Ints{}, 4, 8, 5, 8, 6, 8, 7, 8)};
-    uint64_t* const first = &result[reader_.firstLane];
-    if (!any(~isActive_)) {
-      std::memcpy(first, &halves[0], sizeof(Ints));
-      std::memcpy(first + lanes / 2, &halves[1], sizeof(Ints));
-      return;
-    }
-    for (unsigned lane = 0; lane < lanes; ++lane)
-      if (isActive_[lane] != 0) first[lane] = static_cast<uint32_t>(value[lane]);
-  }
-
   Vector3 vectorAt(unsigned first) const {
     const auto part = [&](unsigned axis) {
-      return axis < form_.dimensions ? Floats(source(first + axis)) : Floats{};
+      return axis < form_.dimensions ? Floats(batch_.source(first + axis)) : Floats{};
     };
     return {part(0), part(1), part(2)};
   }
 
   void readOperands() {
     position_ = vectorAt(form_.firstCoordinate());
-    firstSlice_ = face_ = Ints{};
     if (form_.layered && texture_.isLayered) {
       const unsigned faces = texture_.isCube ? 6 : 1, last = texture_.levels[0].slices / faces - 1;
-      firstSlice_ = Ints(lesser(Words(source(1)), Words{} + last) * faces);
+      firstSlice_ = Ints(lesser(Words(batch_.source(1)), Words{} + last) * faces);
     }
     if (form_.cube && texture_.isCube) {
       face_ = faceOf(position_);
       position_ = project(position_, face_);
     }
     for (unsigned axis = 0; form_.hasOffsets && axis < form_.dimensions; ++axis)
-      offsets_[axis] = source(call_.sources.size() - form_.dimensions + axis) << 28 >> 28;
+      offsets_[axis] = batch_.source(call_.sources.size() - form_.dimensions + axis) << 28 >> 28;
   }
 
   std::array<int, 3> sizes() const {
@@ -82,9 +113,9 @@ private:
   }
 
   /// Makes the texels at `index` the results of the `wanted` lanes.
-  void take(const std::array<Ints, 3>& index, Ints wanted, const std::byte* border) {
+  void take(const std::array<Ints, 3>& index, Ints wanted) {
     Texels texels;
-    reader_.read(index[0], index[1], firstSlice_ + face_ + index[2], wanted, border, texels);
+    reader_.read(batch_, index[0], index[1], firstSlice_ + face_ + index[2], wanted, texels);
     for (unsigned i = 0; i < reader_.channels(); ++i)
       results_[i] = wanted ? reader_.present(texels[i], i) : results_[i];
   }
@@ -92,7 +123,7 @@ private:
   /// Integer coordinates bypass the address modes. They are clamped if a level is given.
   void fetchByIndex() {
     const bool hasLevel = form_.mip == MipSelection::Level;
-    const Ints levels = hasLevel ? source(form_.afterCoordinates()) : Ints{};
+    const Ints levels = hasLevel ? batch_.source(form_.afterCoordinates()) : Ints{};
     for (int level = 0; level < (hasLevel ? std::ssize(texture_.levels) : 1); ++level) {
       reader_.selectLevel(level);
       std::array<Ints, 3> index;
@@ -100,7 +131,7 @@ private:
         index[axis] =
             applyAddressMode(Ints(Words(position_[axis]) + Words(offsets_[axis])), sizes()[axis],
                              hasLevel ? AddressMode::Clamp : AddressMode::Border);
-      take(index, isActive_ & (levels == level), zeroTexel.data());
+      take(index, batch_.isActive & (levels == level));
     }
   }
 
@@ -121,14 +152,16 @@ private:
   Ints levelOfDetail() const {
     const unsigned next = form_.afterCoordinates();
     Floats level{};
-    if (form_.mip == MipSelection::Level) level = Floats(source(next));
+    if (form_.mip == MipSelection::Level) level = Floats(batch_.source(next));
     if (form_.mip == MipSelection::Gradients) {
       level = footprint(gradient(next), gradient(next + form_.dimensions));
       for (unsigned lane = 0; lane < lanes; ++lane)
         level[lane] = std::log2(level[lane]) + 0.5F / wholeWeight;
     }
     const auto fixed = [](Floats x) { return roundDown(within(x, -64.0F, 64.0F) * wholeWeight); };
-    Ints result = fixed(level) + fixed(Floats{} + texture_.levelBias);
+    Ints result = form_.mip == MipSelection::Base
+                      ? Ints{}
+                      : fixed(level) + fixed(Floats{} + texture_.levelBias);
     result = lesser(greater(result, fixed(Floats{} + texture_.minLevel)),
                     fixed(Floats{} + texture_.maxLevel));
     if (!texture_.blendsLevels) result = (result + wholeWeight / 2) & -wholeWeight;
@@ -139,27 +172,26 @@ private:
     const int levels = isGather_ ? 1 : static_cast<int>(texture_.levels.size());
     const bool blends =
         !isGather_ && (texture_.blendsTexels || (levels > 1 && texture_.blendsLevels));
-    for (unsigned i = 0; blends && i < reader_.channels(); ++i) blends_[i] = {};
     const Ints detail = levels > 1 ? levelOfDetail() : Ints{};
     for (int level = 0; level < levels; ++level) {
       const Ints distance = detail - level * wholeWeight;
-      const Ints weight = greater(wholeWeight - greater(distance, -distance), Ints{}) & isActive_;
+      const Ints weight =
+          greater(wholeWeight - greater(distance, -distance), Ints{}) & batch_.isActive;
       if (!any(weight)) continue;
       reader_.selectLevel(level);
       locate(isGather_ || texture_.blendsTexels);
       if (blends || isGather_)
         sampleAround(weight);
       else
-        take({axes_[0].low, axes_[1].low, axes_[2].low}, weight != 0, texture_.border.data());
+        take({axes_[0].low, axes_[1].low, axes_[2].low}, weight != 0);
     }
     for (unsigned i = 0; blends && i < reader_.channels(); ++i)
-      results_[i] = reader_.isFraction(i) ? normalizeBlend(results_[i], texture_.format)
-                                          : blends_[i].result(reader_.isHalf(i));
+      results_[i] = blends_[i].result(reader_.kind(i), texture_.format);
   }
 
   /// Sets `axes_` to the nearest texel, or to those on both sides.
   void locate(bool onBothSides) {
-    for (unsigned axis = 0; axis < texture_.dimensions; ++axis) {
+    for (unsigned axis = 0; axis < std::max(texture_.dimensions, 2U); ++axis) {
       const int size = sizes()[axis];
       const AddressMode mode = !texture_.isSeamless ? texture_.addressModes[axis]
                                : onBothSides        ? AddressMode::Border
@@ -168,8 +200,7 @@ private:
       if (onBothSides)
         axes_[axis] = neighbours(fixed, offsets_[axis], size, mode);
       else
-        axes_[axis].low =
-            applyAddressMode((fixed >> (fractionBits + 1)) + offsets_[axis], size, mode);
+        axes_[axis].low = nearest(fixed, offsets_[axis], size, mode);
     }
   }
 
@@ -187,66 +218,80 @@ private:
   /// Blends or gathers the texels around each position, a slice at a time.
   void sampleAround(Ints weight) {
     const auto& [x, y, z] = axes_;
-    const unsigned count = texture_.dimensions == 1 && !isGather_ ? 2 : 4;
-    const Ints farWeight = share(weight, z.highWeight);
+    const Ints farWeight = weight - share(weight, wholeWeight - z.highWeight);
     for (unsigned far = 0; far < (texture_.dimensions == 3 ? 2 : 1); ++far) {
+      const Ints slice = firstSlice_ + (far ? z.high : z.low);
+      Corners corners;
+      readCorners(batch_, reader_, x, y, weight != 0, corners, [&](Ints& column, Ints& row) {
+        Ints face = face_;
+        if (texture_.isSeamless) crossEdges(column, row, face);
+        return slice + face;
+      });
+      if (isGather_) return gather(corners);
       const auto weights =
           bilinearWeights(far ? farWeight : weight - farWeight, x.highWeight, y.highWeight);
-      std::array<Texels, 4> corners;
-      for (unsigned i = 0; i < count; ++i) {
-        Ints column = i & 1 ? x.high : x.low, row = i & 2 ? y.high : y.low, face = face_;
-        if (texture_.isSeamless) crossEdges(column, row, face);
-        reader_.read(column, row, firstSlice_ + face + (far ? z.high : z.low), weight != 0,
-                     texture_.border.data(), corners[i]);
-      }
-      isGather_ ? gather(corners) : blend(corners, weights, count);
+      for (unsigned i = 0; i < reader_.channels(); ++i)
+        blends_[i].add(corners, i, weights, reader_.kind(i));
     }
   }
 
-  void gather(const std::array<Texels, 4>& corners) {
+  void gather(const Corners& corners) {
     constexpr unsigned order[] = {2, 3, 1, 0};
     const unsigned channel = call_.operation.mode;
     for (unsigned i = 0; channel < reader_.channels() && i < 4; ++i)
       results_[i] = reader_.present(corners[order[i]][channel], channel);
   }
 
-  void blend(const std::array<Texels, 4>& corners, const std::array<Ints, 4>& weights,
-             unsigned count) {
-    for (unsigned channel = 0; channel < reader_.channels(); ++channel) {
-      if (reader_.isFraction(channel))
-        for (unsigned i = 0; i < count; ++i) results_[channel] += corners[i][channel] * weights[i];
-      else
-        blends_[channel].add(corners, channel, weights, count, reader_.isHalf(channel));
-    }
-  }
-
   const NativeCall& call_;
   const Texture& texture_;
+  TexelReader& reader_;
+  const Batch& batch_;
   const ir::TextureForm form_;
   const bool isGather_;
-  TexelReader reader_;
 
-  // The batch in hand.
-  Ints isActive_{}, firstSlice_{}, face_{};
+  Ints firstSlice_{}, face_{};
   Vector3 position_{};
   std::array<Ints, 3> offsets_{};
   std::array<Neighbours, 3> axes_;
-  std::array<FloatBlend, 4> blends_;
+  std::array<Blend, 4> blends_;
   Texels results_{};
 };
 
+template <class Serve>
+void forEachBatch(const NativeCall& call, const Texture& texture, uint64_t mask,
+                  const Serve& serve) {
+  const ir::Operation& operation = call.operation;
+  TexelReader reader(call, texture,
+                     operation.op == ir::Op::TextureGather ? operation.mode + 1
+                                                           : call.results.size(),
+                     operation.sourceType == ir::Type::F32);
+  for (unsigned first = 0; mask != 0; first += lanes, mask >>= lanes)
+    if (const int part = static_cast<int>(mask & ((1 << lanes) - 1)))
+      serve(reader, Batch(call, first, part));
+}
+
+[[gnu::flatten, gnu::target_clones("avx2", "default")]] void
+sampleAllPlain(const NativeCall& call, const Texture& texture, uint64_t mask) {
+  forEachBatch(call, texture, mask, [&](const TexelReader& reader, const Batch& batch) {
+    samplePlain(call, texture, reader, batch);
+  });
+}
+
 [[gnu::flatten, gnu::target_clones("avx2", "default")]] void
 sampleAll(const NativeCall& call, const Texture& texture, uint64_t mask) {
-  Sampler sampler(call, texture);
-  for (unsigned first = 0; mask != 0; first += lanes, mask >>= lanes)
-    if (const unsigned part = mask & ((1 << lanes) - 1)) sampler.run(first, part);
+  forEachBatch(call, texture, mask, [&](TexelReader& reader, const Batch& batch) {
+    Sampler(call, texture, reader, batch).run();
+  });
 }
 
 } // namespace
 } // namespace batch
 
 void sampleTexture(const NativeCall& call, const Texture& texture, uint64_t mask) {
-  batch::sampleAll(call, texture, mask);
+  if (batch::isPlain(call.operation, ir::detailAs<ir::TextureForm>(call.operation), texture))
+    batch::sampleAllPlain(call, texture, mask);
+  else
+    batch::sampleAll(call, texture, mask);
 }
 
 } // namespace heddle::jit

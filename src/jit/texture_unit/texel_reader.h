@@ -8,95 +8,140 @@
 
 namespace heddle::jit::batch {
 
-/// Reads a batch of texels from one level of a texture at a time.
+/// The lanes of a call that are in hand.
+class Batch {
+public:
+  /// `mask` has a bit for each lane from `firstLane` on.
+  Batch(const NativeCall& call, unsigned firstLane, int mask)
+      : firstLane(firstLane), isActive((Ints{1, 2, 4, 8, 16, 32, 64, 128} & mask) != 0),
+        call_(call), isFull_(mask == (1 << lanes) - 1) {}
+
+  const unsigned firstLane;
+  const Ints isActive;
+
+  Ints source(unsigned index) const {
+    const auto* halves = reinterpret_cast<const Row*>(&call_.sources[index][firstLane]);
+    return __builtin_shufflevector(halves[0], halves[1], 0, 2, 4, 6, 8, 10, 12, 14);
+  }
+
+  void setResult(unsigned index, Ints value) const {
+    auto* halves = reinterpret_cast<Row*>(&call_.results[index][firstLane]);
+    if (!isFull_)
+      value = isActive ? value
+                       : __builtin_shufflevector(halves[0], halves[1], 0, 2, 4, 6, 8, 10, 12, 14);
+    halves[0] = __builtin_shufflevector(value, Ints{}, 0, 8, 1, 8, 2, 8, 3, 8);
+    halves[1] = __builtin_shufflevector(value, Ints{}, 4, 8, 5, 8, 6, 8, 7, 8);
+  }
+
+private:
+  using Row = int32_t __attribute__((vector_size(lanes * 4), aligned(8), may_alias));
+
+  const NativeCall& call_;
+  const bool isFull_;
+};
+
+/// Reads texels from one level of a texture at a time.
 class TexelReader {
 public:
-  /// Only the first `channels` are wanted.
-  TexelReader(const NativeCall& call, const Texture& texture, unsigned channels)
+  /// Only the first `channels` are wanted. Without `hasBorder`, zeros lie outside the image.
+  TexelReader(const NativeCall& call, const Texture& texture, unsigned channels, bool hasBorder)
       : call_(call), texture_(texture), format_(texture.format),
-        channels_(std::min(channels, format_.channels)),
-        srgbChannels_(texture.isSrgb ? std::max(format_.channels - 1, 1U) : 0) {}
-
-  unsigned firstLane = 0; ///< Of the batch among the call's lanes.
+        channels_(std::min(channels, format_.channels)) {
+    if (hasBorder) std::memcpy(border_.data(), texture.border.data(), sizeof border_);
+    kinds_.fill(texture.normalizesTexels                   ? Channel::Fraction
+                : format_.kind != TexelFormat::Kind::Float ? Channel::Integer
+                : format_.channelBytes == 2                ? Channel::Half
+                                                           : Channel::Float);
+    if (texture.isSrgb)
+      std::fill_n(kinds_.begin(), std::max(format_.channels - 1, 1U), Channel::Srgb);
+    selectLevel(0);
+  }
 
   unsigned channels() const { return channels_; }
-  const Image& image() const { return image_; }
-  /// These say how a channel reads. A half reads as the bits of a float.
-  bool isHalf(unsigned channel) const {
-    return channel < srgbChannels_ ||
-           (format_.kind == TexelFormat::Kind::Float && format_.channelBytes == 2);
-  }
-  bool isFraction(unsigned channel) const {
-    return texture_.normalizesTexels && channel >= srgbChannels_;
-  }
+  Channel kind(unsigned channel) const { return kinds_[channel]; }
+  const Image& image() const { return *image_; }
 
   void selectLevel(unsigned level) {
-    if (level == level_) return;
-    level_ = level;
-    image_ = texture_.levels[level];
-    reachable_ = reachableBytes(call_, image_, false);
+    if (image_ == &texture_.levels[level]) return;
+    image_ = &texture_.levels[level];
+    reachable_ = reachableBytes(call_, *image_, false);
+    isWhole_ = reachable_ >= format_.bytes() &&
+               endOf(image_->width - 1, image_->height * image_->slices - 1) <= reachable_;
   }
 
-  /// The lanes that are not `wanted`, or lie outside the image, read the texel at `border`.
-  void read(Ints x, Ints y, Ints slice, Ints wanted, const std::byte* border,
-            Texels& texels) const {
-    const Ints isInside = wanted & (Words(x) < image_.width) & (Words(y) < image_.height) &
-                          (Words(slice) < image_.slices);
-    const Words row = Words(slice) * image_.height + Words(y);
+  /// The lanes that are not `wanted`, or lie outside the image, read the border.
+  void read(const Batch& batch, Ints x, Ints y, Ints slice, Ints wanted, Texels& texels) const {
+    const Ints isInside = wanted & (Words(x) < image_->width) & (Words(y) < image_->height) &
+                          (Words(slice) < image_->slices);
+    const Places places{Words(x & isInside),
+                        (Words(slice) * image_->height + Words(y)) & Words(isInside)};
+    const auto* start = reinterpret_cast<const std::byte*>(image_->address);
+    if (!isWhole_) [[unlikely]] {
+      for (unsigned lane = 0; lane < lanes; ++lane)
+        if (isInside[lane] != 0) check(batch.firstLane + lane, places.x[lane], places.row[lane]);
+      if (!any(isInside)) start = texture_.border.data();
+    }
+    texels[0] = texels[1] = Ints{};
     switch (format_.bytes()) {
-    case 1: load<1>(Words(x), row, isInside, border, texels); break;
-    case 2: load<2>(Words(x), row, isInside, border, texels); break;
-    case 4: load<4>(Words(x), row, isInside, border, texels); break;
-    case 8: load<8>(Words(x), row, isInside, border, texels); break;
-    default: load<16>(Words(x), row, isInside, border, texels);
+    case 1: load<uint8_t, 1>(start, places, isInside, texels); break;
+    case 2: load<uint16_t, 1>(start, places, isInside, texels); break;
+    case 4: load<int32_t, 1>(start, places, isInside, texels); break;
+    case 8: load<int32_t, 2>(start, places, isInside, texels); break;
+    default: load<int32_t, 4>(start, places, isInside, texels);
     }
     if (format_.channelBytes < 4) unpack(texels);
   }
 
-  /// Gives texels that were read the form in which a kernel gets them unblended.
+  /// Gives a channel that was read the form in which a kernel gets it unblended.
   Ints present(Ints value, unsigned channel) const {
+    if (kinds_[channel] == Channel::Srgb) return value & ~srgbHeadroom;
+    if (kinds_[channel] != Channel::Fraction) return value;
     const bool isSigned = format_.kind == TexelFormat::Kind::Signed;
-    return isFraction(channel) ? normalize(value, (1 << (format_.channelBytes * 8 - isSigned)) - 1)
-                               : value;
+    return normalize(value, (1 << (format_.channelBytes * 8 - isSigned)) - 1);
   }
 
 private:
-  template <unsigned bytes>
-  void load(Words x, Words row, Ints isInside, const std::byte* border, Texels& words) const {
-    constexpr unsigned count = (bytes + 3) / 4;
-    std::array<std::array<int32_t, count>, lanes> loaded{};
-#pragma GCC unroll 8
-    for (unsigned lane = 0; lane < lanes; ++lane) {
-      const uint64_t offset = row[lane] * image_.pitch + uint64_t{x[lane]} * bytes;
-      const std::byte* texel = border;
-      if (isInside[lane] != 0) [[likely]] {
-        if (offset + bytes > reachable_) [[unlikely]] {
-          call_.lane = firstLane + lane;
-          faultOnTexel(image_.address + offset);
-        }
-        texel = reinterpret_cast<const std::byte*>(image_.address + offset);
-      }
-      std::memcpy(loaded[lane].data(), texel, bytes);
-    }
-#pragma GCC unroll 4
-    for (unsigned i = 0; i < count; ++i)
-      words[i] = Ints{loaded[0][i], loaded[1][i], loaded[2][i], loaded[3][i],
-                      loaded[4][i], loaded[5][i], loaded[6][i], loaded[7][i]};
+  struct Places {
+    Words x, row;
+  };
+
+  uint64_t endOf(uint64_t x, uint64_t row) const {
+    return row * image_->pitch + (x + 1) * format_.bytes();
+  }
+
+  void check(unsigned lane, uint64_t x, uint64_t row) const {
+    if (endOf(x, row) <= reachable_) return;
+    call_.lane = lane;
+    faultOnTexel(image_->address + endOf(x, row) - format_.bytes());
+  }
+
+  template <class Word, unsigned count>
+  void load(const std::byte* start, const Places& places, Ints isInside, Texels& words) const {
+    const auto at = [&](unsigned lane) {
+      return reinterpret_cast<const Word*>(start + places.row[lane] * image_->pitch) +
+             size_t{places.x[lane]} * count;
+    };
+    const std::array t{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
+    repeat<count>(channels_, [&](unsigned i) {
+      const Ints loaded{t[0][i], t[1][i], t[2][i], t[3][i], t[4][i], t[5][i], t[6][i], t[7][i]};
+      words[i] = isInside ? loaded : Ints{} + border_[i];
+    });
   }
 
   /// Spreads narrow channels from the words that hold them.
   void unpack(Texels& texels) const {
     const unsigned bits = format_.channelBytes * 8;
-    for (unsigned channel = channels_; channel-- > 0;) {
-      const Ints top = texels[channel * bits / 32] << (32 - bits - channel * bits % 32);
+    const Ints first = texels[0], second = texels[1];
+    for (unsigned channel = 0; channel < channels_; ++channel) {
+      const Ints top = (channel * bits < 32 ? first : second) << (32 - bits - channel * bits % 32);
       Ints value = format_.kind == TexelFormat::Kind::Signed ? top >> (32 - bits)
                                                              : Ints(Words(top) >> (32 - bits));
-      if (format_.kind == TexelFormat::Kind::Float) value = widenHalves(value);
-      if (channel < srgbChannels_) {
-        const std::array<float, 256>& table = srgbTable();
-        Floats linear{};
+      if (kinds_[channel] == Channel::Half) value = widenHalves(value);
+      if (kinds_[channel] == Channel::Srgb) {
+        const std::array<int32_t, 256>& table = srgbTable();
+        Ints linear{};
         for (unsigned lane = 0; lane < lanes; ++lane) linear[lane] = table[value[lane]];
-        value = Ints(linear);
+        value = linear;
       }
       texels[channel] = value;
     }
@@ -105,10 +150,12 @@ private:
   const NativeCall& call_;
   const Texture& texture_;
   const TexelFormat format_;
-  const unsigned channels_, srgbChannels_;
-  unsigned level_ = ~0U;
-  Image image_;
+  const unsigned channels_;
+  std::array<Channel, 4> kinds_;
+  std::array<int32_t, 4> border_{};
+  const Image* image_ = nullptr;
   uint64_t reachable_ = 0;
+  bool isWhole_ = false; ///< All of the image is reachable.
 };
 
 } // namespace heddle::jit::batch

@@ -41,6 +41,7 @@ void run(const NativeCall& call, const Texture& texture, uint64_t mask) {
 uint64_t lanesWith(const NativeCall::Lanes& handles, uint64_t handle, uint64_t mask) {
   const int end = std::bit_width(mask);
   uint64_t differences = 0;
+#pragma GCC unroll 8
   for (int lane = 0; lane < end; ++lane) differences |= handles[lane] ^ handle;
   for (int lane = 0; differences != 0 && lane < end; ++lane)
     if (handles[lane] != handle) mask &= ~(uint64_t{1} << lane);
