@@ -52,19 +52,18 @@ Val emitConvert(const ir::Operation& operation, Val source) {
   const Direction direction = directionOf(operation.rounding);
   if (!isFloat(to) && !isFloat(from)) return saturateInteger(source, to, from);
 
-  const auto flushed = [&](Val a, Type type) {
-    return operation.flush && type == Type::F32 ? FloatFormat(type).flush(a) : a;
-  };
-  Val real = isFloat(from) ? FloatFormat(from).widen(flushed(source, from))
+  if (operation.flush && from == Type::F32) source = FloatFormat(from).flush(source);
+  Val real = isFloat(from) ? FloatFormat(from).widen(source)
                            : floatFromInteger(source, to, from, direction);
   if (!isFloat(to)) return integerFromFloat(real, to, direction);
   if (operation.integral) real = roundedToWhole(real, direction);
 
   const FloatFormat format(to);
   const bool staysFinite = operation.modeAs<ir::Overflow>() == ir::Overflow::LargestFinite;
-  const Val result = format.narrow(real, direction, staysFinite);
-  const bool mayBeDenormal = isFloat(from) && from != Type::F32;
-  return format.clamp(operation, mayBeDenormal ? flushed(result, to) : result);
+  Val result = format.narrow(real, direction, staysFinite);
+  if (operation.flush && to == Type::F32 && (from == Type::F64 || from == Type::BF16))
+    result = format.flushRounded(result, format.narrow(real + real, direction));
+  return format.clamp(operation, result);
 }
 
 } // namespace heddle::jit

@@ -165,8 +165,7 @@ bool mayGiveDenormal(Op op) {
   }
 }
 
-/// The hardware flushes a result that is below the normal range when rounded to full precision,
-/// even if rounding it as a denormal would bring it back in. Twice the result shows which are.
+/// A sum is exact near zero, and an approximation need not be.
 Val flushResult(const ir::Operation& operation, const FloatFormat& format, const Vals& sources,
                 Val result) {
   const Op op = operation.op;
@@ -179,9 +178,7 @@ Val flushResult(const ir::Operation& operation, const FloatFormat& format, const
   };
   scale(op == Op::FMul || op == Op::Fma ? 1 : 0, op == Op::Rcp ? 0.5 : 2);
   if (op == Op::Fma) scale(2, 2);
-  const Val twice = format.narrow(compute(operation, reals), Direction::Nearest);
-  const Val upperExponent = twice & (format.exponentMask() & format.exponentMask() << 1);
-  return select(equal(upperExponent, twice.like(0)), result & format.signBit(), result);
+  return format.flushRounded(result, format.narrow(compute(operation, reals), Direction::Nearest));
 }
 
 Val emitPacked(ir::Operation operation, Vals sources) {

@@ -114,6 +114,11 @@ Val FloatFormat::flush(Val a) const {
   return markFlushed(select(equal(a & exponentMask(), a.like(0)), a & signBit(), a));
 }
 
+Val FloatFormat::flushRounded(Val a, Val twice) const {
+  const Val upperExponent = twice & (exponentMask() - (int64_t{1} << mantissaBits));
+  return markFlushed(select(equal(upperExponent, a.like(0)), a & signBit(), a));
+}
+
 Val FloatFormat::saturate(Val a) const {
   if (a.bits() < 32) return minimum(select(isNan(a), a.like(0), relu(a)), a.like(one()));
   const Val real = asFloat(a);

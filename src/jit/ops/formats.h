@@ -23,6 +23,9 @@ struct FloatFormat {
   Val isNan(Val a) const;
   /// Denormals become zeros of the same sign.
   Val flush(Val a) const;
+  /// The same for a rounded result. The hardware flushes one that is too small at full precision,
+  /// even if rounding it as a denormal would make it normal, so this needs `twice` the result too.
+  Val flushRounded(Val a, Val twice) const;
   /// To [0, 1], with NaN as 0.
   Val saturate(Val a) const;
   /// Negative numbers become 0.

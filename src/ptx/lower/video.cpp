@@ -126,8 +126,9 @@ Value combine(Statement& statement, const Form& form, Op op, Value result) {
   const bool isSigned =
       form.isExpanded && form.video == Video::Set ? form.isSignedA : form.isSigned;
   const Value c = statement.resize(statement.read(3, ir::Type::B32), 64, isSigned);
-  // Expanded, a sum or difference is first cut to a signed word.
-  if (form.isExpanded && (form.video == Video::Add || form.video == Video::Subtract))
+  // Expanded, a sum, a difference or a saturated shift is first cut to a signed word.
+  const bool isSum = form.video == Video::Add || form.video == Video::Subtract;
+  if (form.isExpanded && (isSum || (form.isShift() && form.saturates)))
     result = fieldOf(statement, result, 0, 32, true);
   return statement.binary(op, result, c, isSigned || !form.isExpanded);
 }
