@@ -39,9 +39,16 @@ struct Indexed {
   Value index;
   bool isSigned = false;
   uint64_t scale = 1;
+
+  Val base(const Values& values, Builder& builder) const {
+    Val sum = builder.integer(64, 0);
+    for (const Value part : bases) sum = sum + values.scalar(part);
+    return sum;
+  }
 };
 
 std::optional<Indexed> asIndexed(const Values& values, Value address) {
+  if (values.function().bits(address) != 64) return std::nullopt;
   Indexed result;
   for (const Instruction* step = values.definition(address); step;
        step = values.definition(step->sources[0])) {
@@ -52,7 +59,7 @@ std::optional<Indexed> asIndexed(const Values& values, Value address) {
       step = values.definition(step->sources[1 - base]);
     }
     if (!step) break;
-    if (step->op == Op::Resize && bitsOf(step->sourceType) >= 8) {
+    if (step->op == Op::Resize && bitsOf(step->sourceType) >= 8 && bitsOf(step->sourceType) <= 32) {
       result.index = step->sources[0];
       result.isSigned = isSigned(step->sourceType);
       return result;
@@ -62,7 +69,7 @@ std::optional<Indexed> asIndexed(const Values& values, Value address) {
     constexpr uint64_t largestScale = 1 << 12;
     if (operand == 0 || operand > (step->op == Op::Shl ? 12 : largestScale)) break;
     result.scale *= step->op == Op::Shl ? uint64_t{1} << operand : operand;
-    if (!std::has_single_bit(result.scale) || result.scale > largestScale) break;
+    if (result.scale > largestScale) break;
   }
   return std::nullopt;
 }
@@ -237,14 +244,13 @@ Addressing::Scattered Addressing::plainScattered(unsigned overrun) {
 }
 
 Addressing::Scattered Addressing::scattered(unsigned overrun) {
-  const std::optional<Indexed> indexed =
-      values_.function().bits(address_) == 64 ? asIndexed(values_, address_) : std::nullopt;
-  if (!indexed || indexed->scale % elements.alignment != 0) return plainScattered(overrun);
+  const std::optional<Indexed> indexed = asIndexed(values_, address_);
+  if (!indexed || !std::has_single_bit(indexed->scale) || indexed->scale % elements.alignment != 0)
+    return plainScattered(overrun);
 
   const Bounds allowed = bounds();
   const Val zero = builder_.integer(64, 0);
-  Val base = zero.like(access_.offset);
-  for (const Value part : indexed->bases) base = base + values_.scalar(part);
+  const Val base = indexed->base(values_, builder_) + access_.offset;
   const Val index = resize(values_.vector(indexed->index), 32, indexed->isSigned);
   Val isSafe = equal(base & (elements.alignment - 1), zero);
   if (!isProvenInside(overrun)) {
@@ -265,10 +271,35 @@ Addressing::Scattered Addressing::scattered(unsigned overrun) {
 }
 
 void Addressing::callRuntime(bool isUniform) {
-  group_.storeScratch(0, isUniform ? values_.scalar(address_) : values_.vector(address_));
-  const Site site{.addressBits = static_cast<uint8_t>(values_.function().bits(address_)),
-                  .isUniform = isUniform,
-                  .range = hasWindow(access_.space) ? 0 : rangeIndex()};
+  auto pass = [&](size_t offset, Val scalar) {
+    builder_.store(scalar, builder_.offset(group_.context, static_cast<int64_t>(offset)),
+                   {.alignment = 8, .aliasClass = AliasClass::Scratch});
+  };
+  Site site{.isUniform = isUniform, .range = hasWindow(access_.space) ? 0 : rangeIndex()};
+  AddressRecipe& recipe = site.address;
+  recipe.bits = values_.function().bits(address_);
+  Value index = address_;
+  if (const auto indexed =
+          values_.shape(address_).isExact() ? std::nullopt : asIndexed(values_, address_)) {
+    index = indexed->index;
+    recipe.hasBase = true;
+    recipe.isSigned = indexed->isSigned;
+    recipe.scale = indexed->scale;
+    pass(offsetof(Context, addressBase), indexed->base(values_, builder_));
+  }
+  recipe.indexBits = values_.function().bits(index);
+  if (const Shape& shape = values_.shape(index); shape.isExact()) {
+    recipe.isLinear = true;
+    recipe.dynamic = shape.dynamic;
+    recipe.strides = shape.strides;
+    const LinearForm form = values_.linear(index);
+    pass(offsetof(Context, firstIndex), form.base);
+    for (unsigned bit = 0; bit < maxLaneBits; ++bit)
+      if (shape.isDynamic(bit))
+        pass(offsetof(Context, indexStrides) + sizeof(uint64_t) * bit, form.strides[bit]);
+  } else {
+    group_.storeScratch(0, values_.vector(index));
+  }
   group_.call(service::access, access_, site, mask_, Builder::CallKind::Rare);
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
 #include "ir/function.h"
+#include "jit/runtime/geometry.h"
 
 #include <array>
 #include <span>
 
 namespace heddle::jit {
-
-inline constexpr unsigned maxLaneBits = 6;
 
 /// How a value differs from lane to lane.
 ///

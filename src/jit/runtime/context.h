@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/runtime/geometry.h"
 #include "jit/runtime/native.h"
 
 // What compiled code and the runtime agree on.
@@ -32,6 +33,8 @@ struct Context {
   uint64_t special[static_cast<unsigned>(ir::SpecialRegister::Environment)] = {};
   uint32_t environment[32] = {};
   Departure departures[warpSize];
+  uint64_t addressBase = 0, firstIndex = 0,
+           indexStrides[maxLaneBits] = {}; ///< See `AddressRecipe`.
   /// Operands on their way to and from the runtime, a row for each.
   alignas(64) NativeCall::Lanes scratch[scratchRows] = {};
 };
@@ -46,8 +49,8 @@ inline std::string regionFunctionName(size_t region) { return "region" + std::to
 
 /// The runtime's services. Each is called as `(Context*, site, group, lane mask)`.
 namespace service {
-/// Does a load or store lane by lane, or checks the addresses of an atomic. Scratch row 0 holds
-/// the addresses, and the elements follow.
+/// Does a load or store lane by lane, with its elements in the scratch rows after the first. For an
+/// atomic it only checks the addresses, and leaves the host's in the first row.
 inline constexpr std::string_view access = "heddle_access";
 /// A texture op, host call, clock read or trap. The sources' rows come before the results'.
 inline constexpr std::string_view native = "heddle_native";

@@ -5,6 +5,8 @@
 
 namespace heddle::jit {
 
+inline constexpr unsigned maxLaneBits = 6;
+
 /// How a block's threads are laid over SIMD lanes. Threads are numbered over `padded`, x fastest,
 /// and each run of `lanes` numbers is a *group*, which executes together.
 struct Geometry {

@@ -33,13 +33,14 @@ struct Request {
   }
 
   /// This lane's entry in a row of scratch memory.
-  std::byte* entry(unsigned row, size_t bytes) const {
-    return reinterpret_cast<std::byte*>(state.scratch[row]) + (site.isUniform ? 0 : lane * bytes);
+  template <class T>
+  T& entry(unsigned row) const {
+    return reinterpret_cast<T*>(state.scratch[row])[site.isUniform ? 0 : lane];
   }
 };
 
 /// With one instruction for each natural size, so that other threads see all of it or none.
-void copyWhole(std::byte* into, const std::byte* from, size_t bytes) {
+inline void copyWhole(std::byte* into, const std::byte* from, size_t bytes) {
   switch (bytes) {
   case 1: std::memcpy(into, from, 1); break;
   case 2: std::memcpy(into, from, 2); break;
@@ -50,61 +51,88 @@ void copyWhole(std::byte* into, const std::byte* from, size_t bytes) {
   }
 }
 
-void access(Request& request) {
-  const Site& site = request.site;
-  const ir::Operation& operation = site.operation;
-  const Elements elements(operation, site.sources, site.results);
-  const Use use = operation.op == Op::Load    ? Use::Read
-                  : operation.op == Op::Store ? Use::Write
-                                              : Use::Atomic;
-  CheckedRange ownRange;
-  CheckedRange& range = hasWindow(operation.space) ? ownRange : request.state.ranges[site.range];
-  if (site.isUniform) request.mask &= -request.mask;
+/// Also for idle lanes, which is quicker than leaving them out.
+void followRecipe(const Request& request, NativeCall::Lanes& addresses) {
+  const AddressRecipe& recipe = request.site.address;
+  const BlockState& state = request.state;
+  const unsigned lanes = std::bit_ceil<unsigned>(std::bit_width(request.mask));
+  if (recipe.isLinear) {
+    addresses[0] = state.firstIndex;
+    for (unsigned bit = 0; 1U << bit < lanes; ++bit) {
+      const uint64_t stride =
+          (recipe.dynamic >> bit & 1) != 0 ? state.indexStrides[bit] : recipe.strides[bit];
+      for (unsigned lane = 0; lane < 1U << bit; ++lane)
+        addresses[lane | 1U << bit] = addresses[lane] + stride;
+    }
+  } else {
+    const auto* row = reinterpret_cast<const std::byte*>(state.scratch[0]);
+    for (size_t lane = 0; lane < lanes; ++lane)
+      std::memcpy(&addresses[lane], row + lane * recipe.indexBits / 8, sizeof(uint64_t));
+  }
+  const uint64_t base = (recipe.hasBase ? state.addressBase : 0) + request.site.operation.offset;
+  for (uint64_t& address : std::span(addresses, lanes))
+    address = base + recipe.scale * (recipe.isSigned ? signExtend(address, recipe.indexBits)
+                                                     : address & lowMask(recipe.indexBits));
+}
 
-  // An atomic's host addresses replace these, and may be wider.
+/// `Element` is an integer of the size of one.
+template <class Element>
+void accessAs(Request& request, const Elements& elements) {
+  const Site& site = request.site;
+  const ir::Space space = site.operation.space;
+  const Use use = site.operation.op == Op::Load    ? Use::Read
+                  : site.operation.op == Op::Store ? Use::Write
+                                                   : Use::Atomic;
+  CheckedRange ownRange;
+  CheckedRange& range = hasWindow(space) ? ownRange : request.state.ranges[site.range];
+  if (site.isUniform) request.mask &= -request.mask;
   NativeCall::Lanes addresses;
-  request.forEachLane([&] {
-    addresses[request.lane] = 0;
-    copyWhole(reinterpret_cast<std::byte*>(&addresses[request.lane]),
-              request.entry(0, site.addressBits / 8), site.addressBits / 8);
-  });
+  followRecipe(request, addresses);
+
   // A natural access is one unit; a merged one is a unit for each element.
-  const unsigned unitBytes = elements.alignment, perUnit = unitBytes / elements.bytes;
+  const unsigned unitBytes = elements.alignment, perUnit = unitBytes / sizeof(Element);
   request.forEachLane([&] {
     const ThreadMemory memory(request.state, request.group, request.lane);
     for (unsigned first = 0; first < elements.count; first += perUnit) {
       const uint64_t address =
-          (addresses[request.lane] + operation.offset + uint64_t{first} * elements.step) &
-          lowMask(site.addressBits);
+          (addresses[request.lane] + uint64_t{first} * elements.step) & lowMask(site.address.bits);
       if ((address & (unitBytes - 1)) != 0)
-        memory.refuse(Fault::Kind::MisalignedAddress, operation.space, address, unitBytes, use);
+        memory.refuse(Fault::Kind::MisalignedAddress, space, address, unitBytes, use);
       const bool isKnown =
           int64_t(address) >= range.begin && int64_t(address) <= range.end - unitBytes;
       std::byte* place = isKnown ? reinterpret_cast<std::byte*>(address + range.delta)
-                                 : memory.locate(operation.space, address, unitBytes, use, range);
+                                 : memory.locate(space, address, unitBytes, use, range);
       if (use == Use::Atomic) {
-        if (hasWindow(operation.space))
-          std::memcpy(request.entry(0, sizeof(uint32_t)), &address, sizeof(uint32_t));
+        if (hasWindow(space))
+          request.entry<uint32_t>(0) = address;
         else
-          std::memcpy(request.entry(0, sizeof place), static_cast<const void*>(&place),
-                      sizeof place);
+          request.entry<std::byte*>(0) = place;
         return;
       }
-      alignas(16) std::array<std::byte, 64> unit;
+      std::array<Element, 64 / sizeof(Element)> unit;
+      auto* bytes = reinterpret_cast<std::byte*>(unit.data());
       for (unsigned index = 0; use == Use::Write && index < perUnit; ++index)
-        copyWhole(&unit[size_t{index} * elements.bytes],
-                  request.entry(1 + first + index, elements.bytes), elements.bytes);
+        unit[index] = request.entry<Element>(1 + first + index);
       if (!place)
-        memory.copyLocal(address, unit.data(), unitBytes, use);
+        memory.copyLocal(address, bytes, unitBytes, use);
       else if (use == Use::Read)
-        copyWhole(unit.data(), place, unitBytes);
+        copyWhole(bytes, place, unitBytes);
       else
-        copyWhole(place, unit.data(), unitBytes);
+        copyWhole(place, bytes, unitBytes);
       for (unsigned index = 0; use == Use::Read && index < perUnit; ++index)
-        copyWhole(request.entry(1 + first + index, elements.bytes),
-                  &unit[size_t{index} * elements.bytes], elements.bytes);
+        request.entry<Element>(1 + first + index) = unit[index];
     }
   });
+}
+
+void access(Request& request) {
+  const Elements elements(request.site.operation, request.site.sources, request.site.results);
+  switch (elements.bytes) {
+  case 1: return accessAs<uint8_t>(request, elements);
+  case 2: return accessAs<uint16_t>(request, elements);
+  case 4: return accessAs<uint32_t>(request, elements);
+  default: return accessAs<uint64_t>(request, elements);
+  }
 }
 
 void callHost(Request& request, const NativeCall& call) {

@@ -10,12 +10,25 @@
 // What the runtime needs to know about compiled code. It is cached beside the code, byte for byte.
 namespace heddle::jit {
 
+/// How the runtime works out each lane's address, so that the code around a rare call is short:
+/// `Context::addressBase`, if there is one, plus `scale` times an extended index.
+struct AddressRecipe {
+  uint8_t bits = 0, indexBits = 0;
+  bool hasBase = false, isSigned = false;
+  uint32_t scale = 1;
+  /// If set, the index is `Context::firstIndex` plus a stride for each bit of the lane's number.
+  /// Otherwise it is in scratch row 0.
+  bool isLinear = false;
+  uint8_t dynamic = 0; ///< The strides that are in the context instead.
+  std::array<int64_t, maxLaneBits> strides{};
+};
+
 /// An instruction that can call the runtime.
 struct Site {
   ir::Operation operation;
   ir::Location location;
   uint16_t sources = 0, results = 0;
-  uint8_t addressBits = 0;
+  AddressRecipe address;
   bool isUniform = false; ///< One address serves all lanes, and only row entries 0 are used.
   uint32_t range = 0;     ///< Its `CheckedRange`.
 };
