@@ -125,6 +125,7 @@ public:
   template <class T>
     requires(!std::same_as<T, uint8_t>)
   void read(std::vector<T>& list) {
+    list.clear();
     for (size_t left = readSize(); left > 0; --left) read(list.emplace_back());
   }
   template <class T>
