@@ -94,6 +94,11 @@ Access Addressing::hostAccess() const {
   return result;
 }
 
+bool Addressing::hasFixedOrigin() const {
+  return access_.space != Space::Generic &&
+         (hasWindow(access_.space) || values_.function().bits(address_) == 64);
+}
+
 uint32_t Addressing::rangeIndex() {
   auto& ranges = group_.unit.ranges;
   const Value root = rootOf(values_, address_);
@@ -131,11 +136,9 @@ Addressing::Bounds Addressing::bounds() {
     return builder_.load(i64, builder_.offset(range, offset),
                          {.alignment = 8, .aliasClass = AliasClass::Context});
   };
-  const bool isHostAddress =
-      access_.space != Space::Generic && values_.function().bits(address_) == 64;
   return {member(offsetof(CheckedRange, begin)), member(offsetof(CheckedRange, end)),
-          isHostAddress ? Val{}
-                        : bitcast(member(offsetof(CheckedRange, delta)), HostType::pointer())};
+          hasFixedOrigin() ? Val{}
+                           : bitcast(member(offsetof(CheckedRange, delta)), HostType::pointer())};
 }
 
 bool Addressing::isProvenInside(unsigned overrun) const {
@@ -145,8 +148,7 @@ bool Addressing::isProvenInside(unsigned overrun) const {
   if (access_.space == Space::Param) size = tables.layout.parameterBytes;
   if (access_.space == Space::Local) size = uint64_t{tables.callees[0].frameBytes} * group_.lanes;
   if (const Instruction* definition = values_.definition(address_);
-      definition && !hasWindow(access_.space) && access_.space != Space::Generic &&
-      values_.function().bits(address_) == 64) {
+      definition && !hasWindow(access_.space) && hasFixedOrigin()) {
     highest = 0;
     for (unsigned side = 0; side < 2 && definition->op == Op::Add; ++side) {
       const Instruction* base = values_.definition(definition->sources[side]);

@@ -32,6 +32,8 @@ public:
   /// window's memory, and otherwise 64-bit host addresses.
   Scattered plainScattered(unsigned overrun = 0);
 
+  /// Whether the host's address is the same whatever range the runtime finds.
+  bool hasFixedOrigin() const;
   Val rowPointer(const Regular& regular, unsigned row) const;
   /// Hands the addresses to `service::access`, as one if `isUniform`.
   void callRuntime(bool isUniform);

@@ -76,6 +76,12 @@ private:
 
   void emitRegular(const Footprint& footprint) {
     const Addressing::Regular regular = addressing_.regular(footprint);
+    if (isLoad_ && isUniform_ && addressing_.hasFixedOrigin()) {
+      // The runtime only has to approve, so the loads stay free to fold into what uses them.
+      builder_.ifThen(
+          ~regular.isSafe, [&] { addressing_.callRuntime(true); }, Likelihood::Unlikely);
+      return loadPieces(footprint, regular);
+    }
     // A wrong guess is no rare event, so it gets code of its own unless the kernel is large.
     constexpr size_t largeKernel = 1500;
     const bool hasFallback = regular.isGuess && group_.plan.instructionCount < largeKernel;

@@ -5,6 +5,7 @@
 #include "jit/plan/induction.h"
 #include "jit/plan/lanes.h"
 #include "jit/plan/lower.h"
+#include "jit/plan/merge.h"
 #include "jit/plan/regions.h"
 #include "jit/plan/rewrite.h"
 #include "jit/plan/waits.h"
@@ -61,6 +62,7 @@ void cut(ir::Function& function, Plan& plan) {
       group.structure().irreducibleEntries().empty())
     splitInductions(function, group);
   const Divergence group(function, plan.question());
+  mergeAccesses(function, group);
   std::optional<Divergence> block;
   if (!plan.tables.layout.isWarpForm) {
     block.emplace(overBlock(function, plan));
