@@ -52,3 +52,14 @@ function(heddle_nvcc output)
   add_custom_command(OUTPUT ${output} DEPENDS ${arg_INPUTS} ${depfile} VERBATIM
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${arg_INPUTS} ${arg_FLAGS} -o ${output})
 endfunction()
+
+# heddle_enumerators(OUTPUT HEADER PATTERN)
+# Writes a row `{value, "name"},` to OUTPUT, under src/ in the build, for each enumerator in the
+# toolkit's HEADER whose name matches PATTERN.
+function(heddle_enumerators output header pattern)
+  find_file(path ${header} PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
+  file(STRINGS ${path} rows REGEX "^ *${pattern} *= *[0-9]+")
+  list(TRANSFORM rows REPLACE "^ *([A-Za-z0-9_]+) *= *([0-9]+).*" "{\\2, \"\\1\"},\n")
+  string(JOIN "" text ${rows})
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/src/${output} CONTENT "${text}")
+endfunction()

@@ -32,6 +32,7 @@ public:
   void free(uint64_t address, uint64_t bytes, MemoryKind kind);
 
   uint64_t base() const { return base_; }
+  bool contains(uint64_t address) const { return address - base_ < bytes_; }
   uint64_t usedBytes(MemoryKind kind) const { return heap(kind).usedBytes; }
   /// The pages in use, by address.
   const std::map<uint64_t, Segment>& segments() const { return segments_; }
@@ -49,7 +50,7 @@ private:
   std::optional<uint64_t> map(uint64_t bytes, MemoryKind kind, uint64_t limit);
   void unmap(uint64_t address);
 
-  uint64_t base_, bytes_, accessibleEnd_;
+  uint64_t base_, bytes_;
   RangeAllocator freePages_;
   std::map<uint64_t, Segment> segments_;
   std::array<Heap, 3> heaps_;

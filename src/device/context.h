@@ -74,10 +74,10 @@ private:
   std::atomic<cudaError_t> fault_ = cudaSuccess, stickyError_ = cudaSuccess;
   std::array<std::atomic<uint64_t>, cudaLimitPersistingL2CacheSize + 1> limits_;
 
-  // Guarded by Stream::orderMutex.
+  // Guarded by `orderMutex`.
   const std::shared_ptr<Stream> legacyStream_;
-  std::vector<std::shared_ptr<Stream>> streams_; ///< All but the legacy stream.
-  std::vector<std::shared_ptr<Stream>> destroyedStreams_;
+  /// All but the legacy stream. A destroyed one stays until its work is done.
+  std::vector<std::shared_ptr<Stream>> streams_;
 
   std::mutex mutex_;
   std::map<const Library*, std::shared_ptr<Module>> modules_;

@@ -13,6 +13,7 @@
 namespace heddle::device {
 
 class Context;
+class Pool;
 
 /// Device addresses are host addresses.
 template <class T = void>
@@ -42,6 +43,7 @@ struct Allocation {
   unsigned flags = 0;             ///< As given to the call that made it.
   bool isReadable = true, isWritable = true;
   uint64_t id = 0;
+  std::shared_ptr<Pool> pool;
 
   uint64_t end() const { return address + bytes; }
   bool holds(uint64_t first, uint64_t count) const {
@@ -64,6 +66,7 @@ private:
 /// The unified address space: every allocation of every device. Safe on any thread.
 class Memory {
 public:
+  /// Throws `Error` if the host will not reserve the addresses.
   Memory(unsigned devices, uint64_t bytesPerDevice);
 
   /// Places `request`, which must not be empty, and returns its address: a multiple of 512.
@@ -73,12 +76,14 @@ public:
   /// Frees or disowns the allocation that starts at `address`, if there is one.
   void release(uint64_t address);
   void releaseAllOf(const Context& owner);
+  /// Of the allocation that starts at `address`.
   void setAccess(uint64_t address, bool readable, bool writable);
 
   /// The allocation that holds the byte at `address`.
   std::optional<Allocation> find(uint64_t address) const;
-  /// Whether one allocation holds all the bytes, or mappings that lie end to end do.
-  bool covers(uint64_t address, uint64_t bytes) const;
+  /// What kind of memory the bytes are; nothing if they start in pageable memory. Throws `Failure`
+  /// unless one allocation holds them all, or mappings that lie end to end do.
+  std::optional<MemoryKind> classify(uint64_t address, uint64_t bytes) const;
 
   /// Lets `device` reach the memory of `peer`, or stops it. Returns whether that is a change.
   bool setPeerAccess(unsigned device, unsigned peer, bool allowed);
@@ -98,7 +103,7 @@ private:
   using Allocations = std::map<uint64_t, Allocation>;
 
   const Allocation* holder(uint64_t address) const;
-  Allocations::iterator erase(Allocations::iterator allocation);
+  Allocations::iterator erase(Allocations::iterator position);
   void forgetReach();
 
   const uint64_t bytesPerDevice_;

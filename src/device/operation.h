@@ -5,6 +5,7 @@
 #include "support/dim3.h"
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <variant>
 
@@ -28,6 +29,9 @@ struct Extent {
 
   uint64_t bytes() const { return width * height * depth; }
 };
+
+/// Attributes of a stream or a graph's node that change no result, kept to be read back.
+using LaunchHints = std::map<cudaLaunchAttributeID, cudaLaunchAttributeValue>;
 
 /// Does nothing, but keeps its place in the order.
 struct Marker {};
@@ -61,8 +65,13 @@ struct HostCall {
   std::function<void(cudaError_t)> call;
 };
 
+/// Waits until memory satisfies a condition, which is tested again and again.
+struct Poll {
+  std::function<bool()> isSatisfied;
+};
+
 /// What a stream or a graph's node can do. It may be run any number of times.
-using Operation = std::variant<Marker, Copy, Fill, Launch, HostCall>;
+using Operation = std::variant<Marker, Copy, Fill, Launch, HostCall, Poll>;
 
 /// One execution of `operation`, ready to be submitted. It does nothing once `context` has faulted.
 TaskPtr makeTask(Operation operation, Context& context);

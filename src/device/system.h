@@ -22,7 +22,6 @@ public:
   int greatestPriority() const;
 
   const std::shared_ptr<Pool> defaultPool;
-  const std::shared_ptr<Pool> graphPool; ///< For graphs' allocation nodes.
 
 private:
   const arch::Board& board_;
@@ -36,6 +35,8 @@ class System {
 public:
   /// Throws `Failure` for bad settings, and like CUDA in a child forked after the first use.
   static System& get();
+  /// Whether this is such a child.
+  static bool isForked();
   /// Null where `get` would have to make it, or would throw.
   static System* existing();
 
@@ -45,15 +46,17 @@ public:
   unsigned deviceCount() const { return static_cast<unsigned>(devices_.size()); }
   /// Throws `Failure` if there is no such device.
   Device& device(int ordinal);
+  /// CUDA_LAUNCH_BLOCKING.
   bool launchesBlock() const { return launchesBlock_; }
 
 private:
   System();
+  ~System();
 
   const arch::Board board_;
   const bool launchesBlock_;
   Memory memory_;
-  Scheduler* const scheduler_;
+  const std::unique_ptr<Scheduler> scheduler_;
   std::vector<std::unique_ptr<Device>> devices_;
 };
 

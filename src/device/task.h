@@ -35,7 +35,7 @@ public:
   Task& operator=(const Task&) = delete;
   virtual ~Task() = default;
 
-  bool isDone() const { return state_.load(std::memory_order_acquire) == Done; }
+  bool isDone() const { return state_ == Done; }
 
   Shape shape;
 
@@ -61,13 +61,21 @@ private:
     std::atomic<uint64_t> next;
     uint64_t end;
   };
+  struct Chunk {
+    uint64_t first = 0, count = 0;
+  };
+
+  void divide(unsigned workers);
+  /// An empty chunk once every part is taken.
+  Chunk claim(unsigned worker);
 
   std::atomic<uint32_t> state_ = Pending;
   uint32_t unmetDependencies_ = 0;
   std::vector<std::shared_ptr<Task>> dependents_;
-  bool hasStarted_ = false;
-  std::unique_ptr<Share[]> shares_; ///< Null when the parts are handed out in order.
+  bool isFinishing_ = false;  ///< Its parts are done, and it waits for what `finish` returned.
+  std::vector<Share> shares_; ///< Empty when the parts are handed out one by one.
   std::atomic<uint64_t> nextPart_ = 0, unfinishedParts_ = 0;
+  std::atomic<bool> isFullyClaimed_ = false;
 };
 
 using TaskPtr = std::shared_ptr<Task>;

@@ -1,0 +1,107 @@
+#include "device/children.h"
+
+#include "device/scheduler.h"
+#include "device/system.h"
+
+#include <utility>
+
+namespace heddle::device {
+namespace {
+
+// The device-side handles of special streams.
+constexpr uint64_t perThreadStream = 2, tailStream = 3, fireAndForgetStream = 4;
+
+} // namespace
+
+Children::Key Children::keyOf(const jit::Thread& caller, uint64_t stream) {
+  if (stream > perThreadStream) return {stream};
+  // Each block has a default stream of its own.
+  const Dim3 block = caller.block(), thread = caller.thread();
+  if (stream != perThreadStream) return {0, block.x, block.y, block.z};
+  return {stream, block.x, block.y, block.z, thread.x, thread.y, thread.z};
+}
+
+uint64_t Children::newHandle() {
+  const std::lock_guard lock(mutex_);
+  return ++lastHandle_;
+}
+
+void Children::append(const jit::Thread& caller, uint64_t stream, TaskPtr task, TaskPtr alsoAfter) {
+  require(stream <= lastHandle_, cudaErrorInvalidResourceHandle);
+  if (stream == tailStream) return tail_.push_back(std::move(task));
+  TaskPtr previous =
+      stream == fireAndForgetStream ? nullptr : std::exchange(last_[keyOf(caller, stream)], task);
+  queued_.push_back({std::move(task), {std::move(previous), std::move(alsoAfter)}});
+}
+
+void Children::enqueue(const jit::Thread& caller, uint64_t stream, Operation operation) {
+  TaskPtr task = makeTask(std::move(operation), context_);
+  const std::lock_guard lock(mutex_);
+  append(caller, stream, std::move(task), nullptr);
+}
+
+void Children::record(const jit::Thread& caller, uint64_t event, uint64_t stream) {
+  require(stream != tailStream && stream != fireAndForgetStream);
+  const std::lock_guard lock(mutex_);
+  last_[{event}] = last_[keyOf(caller, stream)];
+}
+
+void Children::waitFor(const jit::Thread& caller, uint64_t stream, uint64_t event) {
+  require(stream != tailStream && stream != fireAndForgetStream);
+  const std::lock_guard lock(mutex_);
+  append(caller, stream, std::make_shared<Task>(), last_[{event}]);
+}
+
+uint64_t Children::beginLaunch(Launch launch, uint64_t parameterBytes) {
+  auto parameters = std::make_unique<Buffer>(context_.device().ordinal(), parameterBytes);
+  const uint64_t address = parameters->address();
+  const std::lock_guard lock(mutex_);
+  pending_[address] = {std::move(launch), parameterBytes, std::move(parameters)};
+  return address;
+}
+
+Launch Children::endLaunch(uint64_t parameters) {
+  const std::lock_guard lock(mutex_);
+  const auto pending = pending_.extract(parameters);
+  require(!pending.empty());
+  const auto* bytes = pointerTo<const std::byte>(parameters);
+  Launch launch = std::move(pending.mapped().launch);
+  launch.parameters.assign(bytes, bytes + pending.mapped().bytes);
+  return launch;
+}
+
+cudaError_t Children::lastError(const jit::Thread& caller) {
+  const std::lock_guard lock(mutex_);
+  const auto found = lastErrors_.find(keyOf(caller, perThreadStream));
+  return found == lastErrors_.end() ? cudaSuccess : found->second;
+}
+
+void Children::setLastError(const jit::Thread& caller, cudaError_t error) {
+  const std::lock_guard lock(mutex_);
+  if (error)
+    lastErrors_[keyOf(caller, perThreadStream)] = error;
+  else
+    lastErrors_.erase(keyOf(caller, perThreadStream));
+}
+
+TaskPtr Children::submit(const Task::Shape& parent) {
+  const auto submitOne = [&](const TaskPtr& task, std::span<const TaskPtr> after) {
+    task->shape.priority = parent.priority;
+    task->shape.lane = parent.lane;
+    System::get().scheduler().submit(task, after);
+  };
+  std::vector<TaskPtr> all;
+  for (const Queued& queued : queued_) {
+    submitOne(queued.task, queued.after);
+    all.push_back(queued.task);
+  }
+  TaskPtr last = std::make_shared<Task>();
+  submitOne(last, all);
+  for (const TaskPtr& task : tail_) {
+    submitOne(task, {&last, 1});
+    last = task;
+  }
+  return last;
+}
+
+} // namespace heddle::device

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "device/memory.h"
+#include "device/operation.h"
+#include "jit/launch.h"
+
+#include <array>
+
+namespace heddle::device {
+
+/// The streams, events and work of a kernel that uses the device-side runtime API. The work starts
+/// when the kernel's own blocks are done, which CUDA allows. Safe on any thread.
+class Children {
+public:
+  explicit Children(Context& context) : context_(context) {}
+
+  /// For a stream or an event.
+  uint64_t newHandle();
+  void enqueue(const jit::Thread& caller, uint64_t stream, Operation operation);
+  void record(const jit::Thread& caller, uint64_t event, uint64_t stream);
+  void waitFor(const jit::Thread& caller, uint64_t stream, uint64_t event);
+
+  /// Returns the address at which the caller is to store the launch's arguments.
+  uint64_t beginLaunch(Launch launch, uint64_t parameterBytes);
+  /// The launch, with those arguments.
+  Launch endLaunch(uint64_t parameters);
+
+  cudaError_t lastError(const jit::Thread& caller);
+  void setLastError(const jit::Thread& caller, cudaError_t error);
+
+  /// Submits all the work with the parent's urgency, and returns a task that follows it.
+  TaskPtr submit(const Task::Shape& parent);
+
+private:
+  /// A handle, and the block and thread that it is private to, if any.
+  using Key = std::array<uint64_t, 7>;
+  struct Queued {
+    TaskPtr task;
+    std::array<TaskPtr, 2> after;
+  };
+  struct PendingLaunch {
+    Launch launch;
+    uint64_t bytes;
+    std::unique_ptr<Buffer> parameters;
+  };
+
+  static Key keyOf(const jit::Thread& caller, uint64_t stream);
+  void append(const jit::Thread& caller, uint64_t stream, TaskPtr task, TaskPtr alsoAfter);
+
+  Context& context_;
+  std::mutex mutex_;
+  uint64_t lastHandle_ = 0x100; ///< Above the special streams.
+  std::vector<Queued> queued_;
+  std::vector<TaskPtr> tail_;
+  std::map<Key, TaskPtr> last_; ///< Of each stream, and what each event recorded.
+  std::map<Key, cudaError_t> lastErrors_;
+  std::map<uint64_t, PendingLaunch> pending_;
+};
+
+} // namespace heddle::device

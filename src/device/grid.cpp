@@ -1,0 +1,187 @@
+#include "device/grid.h"
+
+#include "arch/occupancy.h"
+#include "device/builtins.h"
+#include "device/children.h"
+#include "device/module.h"
+#include "device/scheduler.h"
+#include "device/system.h"
+#include "support/message.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+namespace heddle::device {
+namespace {
+
+using Status = jit::Executor::Status;
+
+std::atomic<uint64_t> lastGridId = 0;
+
+cudaError_t codeOf(jit::Fault::Kind kind) {
+  using enum jit::Fault::Kind;
+  switch (kind) {
+  case IllegalAddress:
+  case StackOverflow: return cudaErrorIllegalAddress;
+  case MisalignedAddress: return cudaErrorMisalignedAddress;
+  case InvalidAddressSpace: return cudaErrorInvalidAddressSpace;
+  case InvalidCall: return cudaErrorInvalidPc;
+  case IllegalInstruction: return cudaErrorIllegalInstruction;
+  case Assert: return cudaErrorAssert;
+  case Deadlock: return cudaErrorLaunchTimeout;
+  case Unsupported: return cudaErrorNotSupported;
+  case Trap: break;
+  }
+  return cudaErrorLaunchFailure;
+}
+
+/// At least as many blocks as the hardware would hold. Registers are left out, since counting them
+/// means assembling the kernel.
+uint64_t residentBlocks(const Launch& launch, const arch::Board& board) {
+  const arch::BlockDemand demand{
+      .threads = static_cast<uint32_t>(launch.block.volume()),
+      .sharedBytes = launch.function->kernel().staticSharedBytes + launch.dynamicSharedBytes};
+  return uint64_t{std::max(1U, arch::occupancy(board.chip, demand).blocks)} * board.smCount;
+}
+
+} // namespace
+
+struct Grid::BoundExecutor {
+  jit::Executor executor;
+  uint64_t gridId = 0;
+};
+
+class Grid::WaitingBlock : public Suspended {
+public:
+  WaitingBlock(Grid& grid, std::unique_ptr<BoundExecutor> bound)
+      : grid_(grid), bound_(std::move(bound)) {}
+
+  bool resume(unsigned worker) override {
+    jit::Executor& executor = bound_->executor;
+    if (!grid_.advance(executor, [&] { return executor.resume(); })) return false;
+    idleExecutors(worker).push_back(std::move(bound_));
+    return true;
+  }
+
+private:
+  Grid& grid_;
+  std::unique_ptr<BoundExecutor> bound_;
+};
+
+Grid::Grid(Launch launch)
+    : launch_(std::move(launch)), context_(launch_.function->module().context()),
+      reach_(System::get().memory().reachMap(context_.device().ordinal())) {
+  const Device& device = context_.device();
+  const arch::Board& board = device.board();
+  view_.host = this;
+  view_.grid = launch_.grid;
+  view_.dynamicSharedBytes = static_cast<uint32_t>(launch_.dynamicSharedBytes);
+  view_.stackBytes = static_cast<uint32_t>(context_.limit(cudaLimitStackSize));
+  view_.parameters = launch_.parameters;
+  view_.symbols = launch_.function->symbols();
+  view_.addressBase = System::get().memory().base(device.ordinal());
+  view_.gridId = ++lastGridId;
+  view_.smCount = board.smCount;
+  view_.warpsPerSm = board.chip.sm.warps;
+  view_.clockKilohertz = board.clocks.smMegahertz * 1000;
+
+  if (launch_.isCooperative) {
+    // What cooperative_groups::details::grid_workspace expects to find through %envreg1 and 2.
+    struct Workspace {
+      uint32_t bytes = sizeof(Workspace), barrier = 0;
+    };
+    const uint64_t address = barrier_.emplace(device.ordinal(), sizeof(Workspace)).address();
+    *pointerTo<Workspace>(address) = {};
+    view_.environment[1] = static_cast<uint32_t>(address >> 32);
+    view_.environment[2] = static_cast<uint32_t>(address);
+  }
+
+  shape.parts = launch_.grid.volume();
+  if (jit::mayWait(*launch_.program)) shape.residentParts = residentBlocks(launch_, board);
+}
+
+Grid::~Grid() = default;
+
+std::vector<std::unique_ptr<Grid::BoundExecutor>>& Grid::idleExecutors(unsigned worker) {
+  struct alignas(cacheLineBytes) Idle {
+    std::vector<std::unique_ptr<BoundExecutor>> executors;
+  };
+  static auto& all = *new std::vector<Idle>(System::get().scheduler().workerCount());
+  return all[worker].executors;
+}
+
+template <class Step>
+bool Grid::advance(jit::Executor& executor, Step step) {
+  if (context_.fault()) return true;
+  try {
+    const Status status = step();
+    if (status == Status::Faulted) report(executor.fault());
+    return status != Status::Waiting;
+  } catch (const std::exception& error) {
+    if (context_.raise(cudaErrorLaunchFailure))
+      say("cannot run {}: {}", demangle(launch_.function->declaration().name), error.what());
+    return true;
+  }
+}
+
+std::unique_ptr<Task::Suspended> Grid::run(uint64_t first, uint64_t count, unsigned worker) {
+  auto& idle = idleExecutors(worker);
+  if (idle.empty()) idle.push_back(std::make_unique<BoundExecutor>());
+  BoundExecutor& bound = *idle.back();
+  const bool isOver = advance(bound.executor, [&] {
+    if (std::exchange(bound.gridId, view_.gridId) != view_.gridId)
+      bound.executor.bind(*launch_.program, view_);
+    return bound.executor.run(first, count);
+  });
+  if (isOver) return nullptr;
+  auto waiting = std::make_unique<WaitingBlock>(*this, std::move(idle.back()));
+  idle.pop_back();
+  return waiting;
+}
+
+TaskPtr Grid::finish() {
+  // Blocks that cannot wait for each other might have run in order, so they print as if they had.
+  if (!shape.residentParts) std::ranges::stable_sort(output_, {}, &Output::block);
+  for (const Output& output : std::exchange(output_, {})) context_.print(output.text);
+  return children_ ? std::exchange(children_, nullptr)->submit(shape) : nullptr;
+}
+
+void Grid::report(const jit::Fault& fault) {
+  if (!context_.raise(codeOf(fault.kind))) return;
+  if (fault.kind == jit::Fault::Kind::Assert) {
+    // CUDA's own message, which tools look for, names the function, thread and line.
+    std::fprintf(stderr, "%s\n", fault.what.c_str());
+    return;
+  }
+  const auto position = [](Dim3 at) { return fmt::format("({},{},{})", at.x, at.y, at.z); };
+  say("{}: {} in kernel {}, block {}, thread {}", fault.where, fault.what,
+      demangle(launch_.function->declaration().name), position(fault.block),
+      position(fault.thread));
+}
+
+void Grid::print(Dim3 block, std::string text) {
+  const Dim3 grid = launch_.grid;
+  const std::lock_guard lock(mutex_);
+  output_.push_back({(uint64_t{block.z} * grid.y + block.y) * grid.x + block.x, std::move(text)});
+}
+
+Children& Grid::children() {
+  const std::lock_guard lock(mutex_);
+  if (!children_) children_ = std::make_unique<Children>(context_);
+  return *children_;
+}
+
+std::optional<jit::AddressRange> Grid::reach(uint64_t address, bool forWriting) {
+  if (const auto range = reach_->find(address, forWriting)) return range;
+  // The memory may be newer than the launch.
+  return System::get().memory().reachMap(context_.device().ordinal())->find(address, forWriting);
+}
+
+void Grid::call(std::string_view function, const jit::Thread& thread,
+                std::span<const uint64_t> arguments, std::span<uint64_t> results) {
+  const uint64_t result = callBuiltin({function, *this, thread, arguments});
+  if (!results.empty()) results.front() = result;
+}
+
+} // namespace heddle::device

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "device/memory.h"
+#include "device/operation.h"
+#include "jit/executor.h"
+
+namespace heddle::device {
+
+class Children;
+
+/// One run of a kernel. Its parts are its blocks.
+class Grid final : public Task, public jit::Host {
+public:
+  /// `launch` is prepared.
+  explicit Grid(Launch launch);
+  ~Grid() override;
+
+  const Launch& launch() const { return launch_; }
+  Context& context() const { return context_; }
+
+  /// Keeps a thread's output until the kernel ends.
+  void print(Dim3 block, std::string text);
+  /// The work that this kernel queues for itself.
+  Children& children();
+
+  std::optional<jit::AddressRange> reach(uint64_t address, bool forWriting) override;
+  void call(std::string_view function, const jit::Thread& thread,
+            std::span<const uint64_t> arguments, std::span<uint64_t> results) override;
+
+private:
+  class WaitingBlock;
+  struct BoundExecutor;
+  struct Output {
+    uint64_t block;
+    std::string text;
+  };
+
+  static std::vector<std::unique_ptr<BoundExecutor>>& idleExecutors(unsigned worker);
+  std::unique_ptr<Suspended> run(uint64_t first, uint64_t count, unsigned worker) override;
+  TaskPtr finish() override;
+  /// Takes one step of an executor, and returns whether its blocks are over.
+  template <class Step>
+  bool advance(jit::Executor& executor, Step step);
+  void report(const jit::Fault& fault);
+
+  const Launch launch_;
+  Context& context_;
+  const std::shared_ptr<const ReachMap> reach_;
+  std::optional<Buffer> barrier_; ///< Of a cooperative launch.
+  jit::Launch view_;
+
+  std::mutex mutex_;
+  std::vector<Output> output_;
+  std::unique_ptr<Children> children_;
+};
+
+} // namespace heddle::device

@@ -1,0 +1,186 @@
+#include "device/memory.h"
+
+#include "device/failure.h"
+#include "device/mapping.h"
+#include "device/system.h"
+#include "support/bits.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace heddle::device {
+namespace {
+
+using Ranges = std::vector<jit::AddressRange>;
+
+Ranges merged(Ranges ranges) {
+  std::ranges::sort(ranges, {}, &jit::AddressRange::begin);
+  Ranges runs;
+  for (const jit::AddressRange& range : ranges) {
+    if (!runs.empty() && range.begin <= runs.back().end)
+      runs.back().end = std::max(runs.back().end, range.end);
+    else
+      runs.push_back(range);
+  }
+  return runs;
+}
+
+uint64_t hostMemoryBytes() {
+  static const uint64_t bytes = sysconf(_SC_PHYS_PAGES) * hostPageBytes;
+  return bytes;
+}
+
+} // namespace
+
+ReachMap::ReachMap(Ranges readable, Ranges writable)
+    : readable_(merged(std::move(readable))), writable_(merged(std::move(writable))) {}
+
+std::optional<jit::AddressRange> ReachMap::find(uint64_t address, bool forWriting) const {
+  const Ranges& runs = forWriting ? writable_ : readable_;
+  const auto run = std::ranges::upper_bound(runs, address, {}, &jit::AddressRange::end);
+  if (run == runs.end() || run->begin > address) return std::nullopt;
+  return *run;
+}
+
+Memory::Memory(unsigned devices, uint64_t bytesPerDevice) : bytesPerDevice_(bytesPerDevice) {
+  // Pinned and managed memory lie beside the device's own, where 32-bit code can reach them.
+  for (unsigned i = 0; i < devices; i++)
+    devices_.push_back(std::make_unique<PerDevice>(2 * (bytesPerDevice + hostMemoryBytes())));
+}
+
+uint64_t Memory::allocate(Allocation request) {
+  const uint64_t limit = (request.kind == MemoryKind::Pinned ? 0 : bytesPerDevice_) +
+                         (request.kind == MemoryKind::Device ? 0 : hostMemoryBytes());
+  const std::lock_guard lock(mutex_);
+  Arena& arena = devices_[request.device]->arena;
+  const uint64_t version = arena.version();
+  const auto address = arena.allocate(request.bytes, request.kind, limit);
+  require(address.has_value(), cudaErrorMemoryAllocation);
+  if (arena.version() != version) forgetReach();
+  request.address = *address;
+  request.id = ++lastId_;
+  allocations_.emplace(*address, std::move(request));
+  return *address;
+}
+
+bool Memory::adopt(Allocation allocation) {
+  const std::lock_guard lock(mutex_);
+  const uint64_t address = allocation.address;
+  const auto next = allocations_.lower_bound(address);
+  if (holder(address) || (next != allocations_.end() && next->first < allocation.end()))
+    return false;
+  allocation.id = ++lastId_;
+  allocations_.emplace(address, std::move(allocation));
+  adopted_.insert(address);
+  forgetReach();
+  return true;
+}
+
+void Memory::release(uint64_t address) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = allocations_.find(address); found != allocations_.end()) erase(found);
+}
+
+void Memory::releaseAllOf(const Context& owner) {
+  const std::lock_guard lock(mutex_);
+  for (auto next = allocations_.begin(); next != allocations_.end();)
+    next = next->second.owner == &owner ? erase(next) : std::next(next);
+}
+
+void Memory::setAccess(uint64_t address, bool readable, bool writable) {
+  const std::lock_guard lock(mutex_);
+  Allocation& allocation = allocations_.at(address);
+  allocation.isReadable = readable;
+  allocation.isWritable = writable;
+  forgetReach();
+}
+
+std::optional<Allocation> Memory::find(uint64_t address) const {
+  const std::lock_guard lock(mutex_);
+  const Allocation* allocation = holder(address);
+  return allocation ? std::optional(*allocation) : std::nullopt;
+}
+
+std::optional<MemoryKind> Memory::classify(uint64_t address, uint64_t bytes) const {
+  require(address >= hostPageBytes && address + bytes >= address);
+  const std::lock_guard lock(mutex_);
+  const Allocation* first = holder(address);
+  if (!first) {
+    for (const auto& device : devices_) require(!device->arena.contains(address));
+    return std::nullopt;
+  }
+  for (const Allocation* last = first; last->end() < address + bytes;) {
+    require(last->origin == Allocation::Origin::Mapped);
+    last = holder(last->end());
+    require(last && last->origin == Allocation::Origin::Mapped);
+  }
+  return first->kind;
+}
+
+bool Memory::setPeerAccess(unsigned device, unsigned peer, bool allowed) {
+  const std::lock_guard lock(mutex_);
+  forgetReach();
+  std::set<unsigned>& peers = devices_[device]->peers;
+  return allowed ? peers.insert(peer).second : peers.erase(peer) > 0;
+}
+
+std::shared_ptr<const ReachMap> Memory::reachMap(unsigned device) {
+  const std::lock_guard lock(mutex_);
+  PerDevice& own = *devices_[device];
+  if (own.reach) return own.reach;
+
+  Ranges readable;
+  for (unsigned other = 0; other < devices_.size(); other++)
+    for (const auto& [address, segment] : devices_[other]->arena.segments())
+      if (other == device || segment.kind != MemoryKind::Device || own.peers.contains(other))
+        readable.push_back({address, address + segment.bytes});
+  Ranges writable = readable;
+  for (const uint64_t address : adopted_) {
+    const Allocation& allocation = allocations_.at(address);
+    const jit::AddressRange pages{address / hostPageBytes * hostPageBytes,
+                                  roundUp(allocation.end(), hostPageBytes)};
+    if (allocation.isReadable) readable.push_back(pages);
+    if (allocation.isWritable) writable.push_back(pages);
+  }
+  own.reach = std::make_shared<ReachMap>(std::move(readable), std::move(writable));
+  return own.reach;
+}
+
+uint64_t Memory::freeBytes(unsigned device) const {
+  const std::lock_guard lock(mutex_);
+  const uint64_t pages = bytesPerDevice_ / Arena::pageBytes * Arena::pageBytes;
+  return pages - devices_[device]->arena.usedBytes(MemoryKind::Device);
+}
+
+const Allocation* Memory::holder(uint64_t address) const {
+  const auto next = allocations_.upper_bound(address);
+  if (next == allocations_.begin()) return nullptr;
+  const Allocation& allocation = std::prev(next)->second;
+  return address < allocation.end() ? &allocation : nullptr;
+}
+
+Memory::Allocations::iterator Memory::erase(Allocations::iterator position) {
+  const Allocation& allocation = position->second;
+  Arena& arena = devices_[allocation.device]->arena;
+  const uint64_t version = arena.version();
+  if (allocation.isInArena()) arena.free(allocation.address, allocation.bytes, allocation.kind);
+  if (adopted_.erase(allocation.address) || arena.version() != version) forgetReach();
+  return allocations_.erase(position);
+}
+
+void Memory::forgetReach() {
+  for (const auto& device : devices_) device->reach = nullptr;
+}
+
+Buffer::Buffer(unsigned device, uint64_t bytes, MemoryKind kind)
+    : address_(System::get().memory().allocate({.bytes = std::max<uint64_t>(bytes, 1),
+                                                .kind = kind,
+                                                .origin = Allocation::Origin::Internal,
+                                                .device = device})) {}
+
+Buffer::~Buffer() {
+  if (System* system = System::existing()) system->memory().release(address_);
+}
+
+} // namespace heddle::device

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "device/memory.h"
+#include "device/stream.h"
+
+namespace heddle::device {
+
+/// Stream-ordered allocation. Freed blocks are kept for reuse: at once by the stream that freed
+/// them, and by others when that stream has passed the free. Safe on any thread.
+class Pool : public std::enable_shared_from_this<Pool> {
+public:
+  Pool(unsigned device, MemoryKind kind = MemoryKind::Device, uint64_t maxBytes = 0)
+      : device_(device), kind_(kind), maxBytes_(maxBytes) {}
+
+  unsigned device() const { return device_; }
+
+  uint64_t allocate(uint64_t bytes, const Stream& stream);
+  /// Without a stream, the caller has made sure that the block is out of use.
+  void free(const Allocation& allocation, Stream* stream);
+
+  /// Returns idle blocks to the device, while the pool holds more than `keptBytes`.
+  void trim(uint64_t keptBytes);
+  /// Trims every pool to its release threshold, as each synchronisation does.
+  static void trimAll();
+
+  uint64_t attribute(cudaMemPoolAttr which) const;
+  void setAttribute(cudaMemPoolAttr which, uint64_t value);
+
+private:
+  struct Block {
+    uint64_t address;
+    uint64_t streamId;
+    TaskPtr freed; ///< Null if there is nothing to wait for.
+
+    bool isIdle() const { return !freed || freed->isDone(); }
+  };
+
+  uint64_t reservedBytes() const;
+  void trimLocked(uint64_t keptBytes);
+
+  const unsigned device_;
+  const MemoryKind kind_;
+  const uint64_t maxBytes_; ///< 0 for no limit.
+  mutable std::mutex mutex_;
+  std::multimap<uint64_t, Block> kept_; ///< By size.
+  std::map<uint64_t, uint64_t> used_;   ///< The bytes asked for, by address.
+  uint64_t usedBytes_ = 0, heldBytes_ = 0;
+  /// By cudaMemPoolAttr. The current amounts are worked out when they are asked for.
+  std::array<uint64_t, cudaMemPoolAttrUsedMemHigh + 1> attributes_{0, 1, 1, 1};
+};
+
+} // namespace heddle::device

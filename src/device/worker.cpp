@@ -1,0 +1,140 @@
+#include "device/worker.h"
+
+#include "device/scheduler.h"
+#include "support/bits.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace heddle::device {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Waking a thread takes tens of microseconds, so an idle worker stays awake for a few times that.
+// After the first stretch it gives way to any thread that wants its CPU.
+constexpr auto greedySpin = 20us, politeSpin = 200us;
+
+} // namespace
+
+void Worker::serve(const Task* awaited) {
+  const DefaultFloatMode floatMode;
+  while (true) {
+    const uint64_t epoch = scheduler_.epoch();
+    if (awaited ? awaited->isDone() : scheduler_.isStopping()) return;
+    if (!step(awaited, epoch) && !spin(awaited, epoch, politeSpin)) sleep(awaited, epoch);
+  }
+}
+
+void Worker::serveWhileBusy() {
+  const DefaultFloatMode floatMode;
+  while (!scheduler_.isStopping()) {
+    const uint64_t epoch = scheduler_.epoch();
+    if (step(nullptr, epoch)) continue;
+    if (!spin(nullptr, epoch, scheduler_.isHostAsleep() ? politeSpin : greedySpin)) return;
+  }
+}
+
+void Worker::wake() {
+  if (isAsleep_ && isAsleep_.exchange(false)) futexWake(isAsleep_);
+}
+
+bool Worker::hasRoomFor(const Task& task) const {
+  if (!task.shape.residentParts) return true;
+  // Equal limits spread a grid whose blocks all wait for each other over all the workers.
+  const uint64_t resident = std::min(task.shape.parts, task.shape.residentParts);
+  return parkedCount(task) < ceilDiv(resident, scheduler_.workerCount());
+}
+
+bool Worker::step(const Task* awaited, uint64_t epoch) {
+  const bool hadParked = !parked_.empty();
+  const bool finishedSome = hadParked && resumeParked();
+  const TaskPtr task = scheduler_.pick(*this, awaited ? awaited->shape.lane : nullptr);
+  if (task) runParts(task, awaited, epoch);
+
+  if (task || finishedSome)
+    stalledSince_ = {};
+  else if (hadParked)
+    backOff();
+  return task || hadParked;
+}
+
+bool Worker::resumeParked() {
+  bool finishedSome = false;
+  for (Parked& parked : parked_) {
+    const size_t finished =
+        std::erase_if(parked.parts, [&](const auto& part) { return part->resume(index_); });
+    scheduler_.countFinished(parked.task, finished);
+    finishedSome |= finished > 0;
+  }
+  if (finishedSome) {
+    std::erase_if(parked_, [](const Parked& parked) { return parked.parts.empty(); });
+    hasParkedParts_ = !parked_.empty();
+  }
+  return finishedSome;
+}
+
+void Worker::runParts(const TaskPtr& task, const Task* awaited, uint64_t epoch) {
+  // The parked parts double before they are tried again, which keeps the retries linear in them.
+  size_t mayPark = std::max<size_t>(1, parkedCount(*task));
+  uint64_t finished = 0;
+  do {
+    const Task::Chunk chunk = task->claim(index_);
+    if (!chunk.count) break;
+    if (auto part = task->run(chunk.first, chunk.count, index_)) {
+      park(task, std::move(part));
+      if (--mayPark == 0 || !hasRoomFor(*task)) break;
+    } else {
+      finished += chunk.count;
+    }
+  } while (!hasNews(awaited, epoch));
+  scheduler_.countFinished(task, finished);
+}
+
+void Worker::park(const TaskPtr& task, std::unique_ptr<Task::Suspended> part) {
+  auto parked = std::ranges::find(parked_, task, &Parked::task);
+  if (parked == parked_.end()) parked = parked_.insert(parked, {task, {}});
+  parked->parts.push_back(std::move(part));
+  hasParkedParts_ = true;
+}
+
+size_t Worker::parkedCount(const Task& task) const {
+  for (const Parked& parked : parked_)
+    if (parked.task.get() == &task) return parked.parts.size();
+  return 0;
+}
+
+// Parts that wait for the host look just like parts that pass barrier after barrier, so the pauses
+// have to be cheap for those: mostly a yield, and in a long stall a short sleep now and then.
+void Worker::backOff() {
+  const auto now = Clock::now();
+  if (stalledSince_ == Clock::time_point{}) stalledSince_ = lastPause_ = now;
+  if (now - stalledSince_ < greedySpin) return;
+  if (now - lastPause_ < 5ms) return std::this_thread::yield();
+  std::this_thread::sleep_for(20us);
+  lastPause_ = now;
+}
+
+bool Worker::hasNews(const Task* awaited, uint64_t epoch) const {
+  return scheduler_.epoch() != epoch || (awaited && awaited->isDone());
+}
+
+bool Worker::spin(const Task* awaited, uint64_t epoch, Clock::duration limit) const {
+  const auto start = Clock::now();
+  for (Clock::duration spent{}; spent < limit; spent = Clock::now() - start) {
+    for (int i = 0; i < 16; i++) {
+      if (hasNews(awaited, epoch)) return true;
+      relaxCpu();
+    }
+    if (spent > greedySpin) std::this_thread::yield();
+  }
+  return false;
+}
+
+void Worker::sleep(const Task* awaited, uint64_t epoch) {
+  isAsleep_ = true;
+  if (!hasNews(awaited, epoch)) futexWait(isAsleep_, true);
+  isAsleep_ = false;
+}
+
+} // namespace heddle::device

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "device/task.h"
+
+namespace heddle::device {
+
+class Scheduler;
+
+/// One CPU's worth of execution, with the parts that it has set aside because they wait. One thread
+/// at a time serves as it.
+class alignas(cacheLineBytes) Worker {
+public:
+  Worker(Scheduler& scheduler, unsigned index) : scheduler_(scheduler), index_(index) {}
+
+  /// Works until `awaited` is done or the scheduler stops, sleeping when there is nothing to do.
+  void serve(const Task* awaited);
+  /// Works until there has been nothing to do for a moment.
+  void serveWhileBusy();
+  /// Makes `serve` look for work, and at `awaited`, again.
+  void wake();
+
+  /// Whether it may start another part of `task`.
+  bool hasRoomFor(const Task& task) const;
+  bool hasParkedParts() const { return hasParkedParts_; }
+
+private:
+  using Clock = std::chrono::steady_clock;
+  struct Parked {
+    TaskPtr task;
+    std::vector<std::unique_ptr<Task::Suspended>> parts;
+  };
+
+  /// Returns false if there was nothing at all to do.
+  bool step(const Task* awaited, uint64_t epoch);
+  bool resumeParked();
+  void runParts(const TaskPtr& task, const Task* awaited, uint64_t epoch);
+  void park(const TaskPtr& task, std::unique_ptr<Task::Suspended> part);
+  size_t parkedCount(const Task& task) const;
+  void backOff();
+
+  bool hasNews(const Task* awaited, uint64_t epoch) const;
+  bool spin(const Task* awaited, uint64_t epoch, Clock::duration limit) const;
+  void sleep(const Task* awaited, uint64_t epoch);
+
+  Scheduler& scheduler_;
+  const unsigned index_;
+  std::vector<Parked> parked_;
+  Clock::time_point stalledSince_, lastPause_; ///< The first is zero while parts are finishing.
+  alignas(cacheLineBytes) std::atomic<uint32_t> isAsleep_ = false;
+  std::atomic<bool> hasParkedParts_ = false;
+};
+
+} // namespace heddle::device
