@@ -16,6 +16,13 @@ struct ArrayStorage {
 /// Serves the 3D copies and the driver's 2D ones. Throws `Failure` for a bad handle.
 ArrayStorage storageOf(cudaArray_const_t array);
 
+/// One end of a copy of a box: an array, or else pitched memory. `at.x` counts bytes.
+struct CopyEnd {
+  std::optional<ArrayStorage> array;
+  cudaPitchedPtr memory;
+  cudaPos at;
+};
+
 /// Refuses a copy whose `kind` says that pageable memory is the device's, or that is no kind.
 void checkDirection(const device::Copy& copy, cudaMemcpyKind kind);
 
@@ -28,6 +35,8 @@ device::Copy copyToSymbol(const void* symbol, const void* from, size_t bytes, si
                           cudaMemcpyKind kind);
 device::Copy copyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset,
                             cudaMemcpyKind kind);
+device::Copy boxCopy(const CopyEnd& to, const CopyEnd& from, const device::Extent& extent);
 device::Copy boxCopy(const cudaMemcpy3DParms& parameters);
+device::Copy boxCopy(const CUDA_MEMCPY3D& parameters);
 
 } // namespace heddle::cuda

@@ -11,12 +11,11 @@
 // the exported C functions around them, with their _ptsz and _ptds twins. Every other name in the
 // headers gets a function that returns "not supported". One entry point calls another as
 // `api::cudaFree(p)`. The few that return no status are written `HEDDLE_EXPORT TYPE name(...)`.
+// A driver or CUDA 12 name that can share another's code is a line in aliases.txt.
 
-#include "cuda/api.h"
+#include "cuda/call.h"
 #include "cuda/handles.h"
 #include "device/system.h"
-
-#define HEDDLE_EXPORT extern "C" __attribute__((visibility("default")))
 
 namespace heddle::cuda {
 
@@ -42,14 +41,24 @@ void setIfAsked(T* pointer, const Value& value) {
   if (pointer) *pointer = static_cast<T>(value);
 }
 
+/// Whether the call under way came through the driver API.
+bool isDriverCall();
+/// The board. A runtime call brings it up if need be, and a driver call needs cuInit to have.
+device::System& system();
+
 /// The calling thread's context, which a runtime call activates if need be. Throws its sticky
 /// error.
 device::Context& currentContext();
 /// The calling thread's device, without activating a context.
 device::Device& currentDevice();
 
+/// Refuses a null, stale or foreign handle.
+device::Context& contextOf(CUcontext handle);
 /// The stream behind a handle. Null is the legacy stream, or in a _ptsz or _ptds call the thread's.
 std::shared_ptr<device::Stream> streamOf(cudaStream_t handle);
+
+/// Fills a caller's buffer of `size` characters with as much of `text` as fits.
+void copyText(char* buffer, int size, std::string_view text);
 
 /// Refuses the call under way as not supported, and says once which `feature` of it is the cause.
 [[noreturn]] void unsupported(const char* feature);

@@ -15,7 +15,7 @@ class Context;
 namespace heddle::cuda {
 
 namespace detail {
-void addHandle(std::shared_ptr<void> object, const std::type_info& type,
+bool addHandle(const void* handle, std::shared_ptr<void> object, const std::type_info& type,
                const device::Context* owner);
 std::shared_ptr<void> findHandle(const void* handle, const std::type_info& type);
 } // namespace detail
@@ -23,8 +23,14 @@ std::shared_ptr<void> findHandle(const void* handle, const std::type_info& type)
 /// Keeps `object` until it is retired or its `owner`, if it has one, is reset.
 template <class Handle, class T>
 Handle publish(const std::shared_ptr<T>& object, const device::Context* owner) {
-  detail::addHandle(object, typeid(T), owner);
+  detail::addHandle(object.get(), object, typeid(T), owner);
   return reinterpret_cast<Handle>(object.get());
+}
+
+/// Makes one of the program's own addresses a handle. Returns false if it already is one.
+template <class T>
+bool publishAs(const void* handle, const std::shared_ptr<T>& object) {
+  return detail::addHandle(handle, object, typeid(T), nullptr);
 }
 
 template <class T>

@@ -49,12 +49,9 @@ uint64_t setConditional(const Call& call) {
 }
 
 constexpr Builtin builtins[] = {
-    {"vprintf", print},
-    {"__assertfail", failAssertion},
-    {"malloc", allocate},
-    {"__nv_aligned_device_malloc", allocateAligned},
-    {"free", release},
-    {"cudaGraphSetConditional", setConditional},
+    {"vprintf", print},   {"__assertfail", failAssertion},
+    {"malloc", allocate}, {"__nv_aligned_device_malloc", allocateAligned},
+    {"free", release},    {"cudaGraphSetConditional", setConditional},
 };
 
 } // namespace
@@ -72,8 +69,8 @@ uint64_t callBuiltin(const Call& call) {
     throw Fault{Fault::Kind::Trap, fmt::format("no memory for the heap, in {}", call.name)};
   }
   if (const auto result = callDeviceRuntime(call)) return *result;
-  throw Fault{Fault::Kind::Unsupported, fmt::format("call of {}, which nothing defines",
-                                                    demangle(std::string(call.name)))};
+  throw Fault{Fault::Kind::Unsupported,
+              fmt::format("call of {}, which nothing defines", demangle(std::string(call.name)))};
 }
 
 } // namespace heddle::device

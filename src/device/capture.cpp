@@ -146,7 +146,8 @@ bool Capture::isJoined() const {
       unseen.insert(unseen.end(), node->dependencies.begin(), node->dependencies.end());
   }
   return std::ranges::all_of(streams_, [&](const auto& stream) {
-    return std::ranges::all_of(stream->frontier_, [&](Node* node) { return before.contains(node); });
+    return std::ranges::all_of(stream->frontier_,
+                               [&](Node* node) { return before.contains(node); });
   });
 }
 

@@ -21,15 +21,15 @@ std::atomic<uint64_t> lastId = 0;
 
 Context::Context(Device& device, unsigned flags)
     : flags(flags), device_(device), id_(++lastId),
-      legacyStream_(std::make_shared<Stream>(*this, Stream::Kind::Legacy, 0)) {
+      legacyStream_(std::make_shared<Stream>(*this, Stream::Kind::Legacy)) {
   restoreLimits();
 }
 
 Context::~Context() = default;
 
 std::shared_ptr<Stream> Context::makeStream(Stream::Kind kind, int priority) {
-  auto stream =
-      std::make_shared<Stream>(*this, kind, std::clamp(priority, device_.greatestPriority(), 0));
+  auto stream = std::make_shared<Stream>(*this, kind);
+  stream->setPriority(priority);
   const std::lock_guard lock(orderMutex());
   streams_.push_back(stream);
   return stream;
@@ -39,9 +39,8 @@ void Context::destroyStream(Stream& stream) {
   const std::lock_guard lock(orderMutex());
   stream.isDestroyed_ = true;
   if (const auto capture = stream.capture_) capture->abandon(stream);
-  std::erase_if(streams_, [](const auto& other) {
-    return other->isDestroyed_ && !other->isBusy();
-  });
+  std::erase_if(streams_,
+                [](const auto& other) { return other->isDestroyed_ && !other->isBusy(); });
 }
 
 std::shared_ptr<Module> Context::module(const std::shared_ptr<Library>& library) {

@@ -1,6 +1,7 @@
 #include "device/error_text.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 namespace heddle::device {
@@ -34,8 +35,10 @@ constexpr std::pair<int, const char*> texts[] = {
     {cudaErrorDevicesUnavailable, "CUDA-capable device(s) is/are busy or unavailable"},
     {cudaErrorMissingConfiguration, "__global__ function call is not configured"},
     {cudaErrorLaunchMaxDepthExceeded, "launch would exceed maximum depth of nested launches"},
-    {cudaErrorSyncDepthExceeded, "cudaDeviceSynchronize failed because caller's grid depth exceeds cudaLimitDevRuntimeSyncDepth"},
-    {cudaErrorLaunchPendingCountExceeded, "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"},
+    {cudaErrorSyncDepthExceeded, "cudaDeviceSynchronize failed because caller's grid depth exceeds "
+                                 "cudaLimitDevRuntimeSyncDepth"},
+    {cudaErrorLaunchPendingCountExceeded,
+     "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"},
     {cudaErrorInvalidDeviceFunction, "invalid device function"},
     {cudaErrorNoDevice, "no CUDA-capable device is detected"},
     {cudaErrorInvalidDevice, "invalid device ordinal"},
@@ -48,7 +51,8 @@ constexpr std::pair<int, const char*> texts[] = {
     {cudaErrorPeerAccessUnsupported, "peer access is not supported between these two devices"},
     {cudaErrorInvalidPtx, "a PTX JIT compilation failed"},
     {cudaErrorJitCompilerNotFound, "PTX JIT compiler library not found"},
-    {cudaErrorUnsupportedPtxVersion, "the provided PTX was compiled with an unsupported toolchain."},
+    {cudaErrorUnsupportedPtxVersion,
+     "the provided PTX was compiled with an unsupported toolchain."},
     {cudaErrorJitCompilationDisabled, "PTX JIT compilation was disabled"},
     {cudaErrorInvalidSource, "device kernel image is invalid"},
     {cudaErrorFileNotFound, "file not found"},
@@ -67,7 +71,8 @@ constexpr std::pair<int, const char*> texts[] = {
     {cudaErrorContextIsDestroyed, "context is destroyed"},
     {cudaErrorAssert, "device-side assert triggered"},
     {cudaErrorTooManyPeers, "peer mapping resources exhausted"},
-    {cudaErrorHostMemoryAlreadyRegistered, "part or all of the requested memory range is already mapped"},
+    {cudaErrorHostMemoryAlreadyRegistered,
+     "part or all of the requested memory range is already mapped"},
     {cudaErrorHostMemoryNotRegistered, "pointer does not correspond to a registered memory region"},
     {cudaErrorHardwareStackError, "hardware stack error"},
     {cudaErrorIllegalInstruction, "an illegal instruction was encountered"},
@@ -80,16 +85,23 @@ constexpr std::pair<int, const char*> texts[] = {
     {cudaErrorNotSupported, "operation not supported"},
     {cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"},
     {cudaErrorStreamCaptureInvalidated, "operation failed due to a previous error during capture"},
-    {cudaErrorStreamCaptureMerge, "operation would result in a merge of separate capture sequences"},
+    {cudaErrorStreamCaptureMerge,
+     "operation would result in a merge of separate capture sequences"},
     {cudaErrorStreamCaptureUnmatched, "capture was not ended in the same stream as it began"},
     {cudaErrorStreamCaptureUnjoined, "capturing stream has unjoined work"},
     {cudaErrorStreamCaptureIsolation, "dependency created on uncaptured work in another stream"},
-    {cudaErrorStreamCaptureImplicit, "operation would make the legacy stream depend on a capturing blocking stream"},
-    {cudaErrorCapturedEvent, "operation not permitted on an event last recorded in a capturing stream"},
-    {cudaErrorStreamCaptureWrongThread, "attempt to terminate a thread-local capture sequence from another thread"},
+    {cudaErrorStreamCaptureImplicit,
+     "operation would make the legacy stream depend on a capturing blocking stream"},
+    {cudaErrorCapturedEvent,
+     "operation not permitted on an event last recorded in a capturing stream"},
+    {cudaErrorStreamCaptureWrongThread,
+     "attempt to terminate a thread-local capture sequence from another thread"},
     {cudaErrorTimeout, "wait operation timed out"},
-    {cudaErrorGraphExecUpdateFailure, "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update"},
-    {cudaErrorInvalidClusterSize, "a kernel launch error has occurred due to cluster misconfiguration"},
+    {cudaErrorGraphExecUpdateFailure,
+     "the graph update was not performed because it included changes which violated constraints "
+     "specific to instantiated graph update"},
+    {cudaErrorInvalidClusterSize,
+     "a kernel launch error has occurred due to cluster misconfiguration"},
     {cudaErrorUnknown, "unknown error"},
 };
 

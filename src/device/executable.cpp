@@ -51,6 +51,8 @@ void forEachNode(const Graph& graph, const Visit& visit) {
 
 /// Holds what a launch uses until it ends.
 struct Ending : Task {
+  void start() override { kept.clear(); }
+
   std::vector<std::shared_ptr<void>> kept;
 };
 
@@ -94,7 +96,8 @@ struct Executable::Submission {
 /// Its one part does nothing. Finishing it runs the body that the condition picks.
 class Executable::ConditionalTask : public Task {
 public:
-  ConditionalTask(Node& node, std::vector<std::shared_ptr<const Plan>> bodies, Submission submission)
+  ConditionalTask(Node& node, std::vector<std::shared_ptr<const Plan>> bodies,
+                  Submission submission)
       : context_(node.context), type_(node.as<Conditional>()->type),
         condition_(node.as<Conditional>()->condition), bodies_(std::move(bodies)),
         submission_(submission) {
@@ -136,7 +139,8 @@ TaskPtr Executable::Submission::submit(const Plan& plan, TaskPtr start) const {
 TaskPtr Executable::Submission::submit(const Plan& plan, uint32_t position,
                                        std::vector<TaskPtr> after, Ending& ending) const {
   Node& node = *plan.graph->nodes()[position];
-  if (const auto* operation = std::get_if<Operation>(&node.work.what); operation && node.isEnabled) {
+  if (const auto* operation = std::get_if<Operation>(&node.work.what);
+      operation && node.isEnabled) {
     const auto* launch = node.as<Launch>();
     return submit(makeTask(*operation, node.context), after,
                   launch ? launch->priority : std::nullopt);
@@ -208,14 +212,10 @@ void Executable::awaitConditionals() {
 
 void Executable::setWork(const Node& original, NodeWork work) {
   Node& copy = copyOf(original);
-  Node offered(copy.graph, copy.context, std::move(work));
-  require(offered.type() == copy.type());
-  if (const auto* subgraph = offered.as<Subgraph>()) {
-    require(!compare(*copy.children().front(), *subgraph->graph));
-    adoptWork(*copy.children().front(), *subgraph->graph);
-  } else {
-    copy.work = std::move(offered.work);
-  }
+  const auto *old = copy.as<Subgraph>(), *offered = std::get_if<Subgraph>(&work.what);
+  if (!old || !offered) return copy.setWork(std::move(work));
+  require(!compare(*old->graph, *offered->graph));
+  adoptWork(*old->graph, *offered->graph);
 }
 
 std::optional<Executable::Mismatch> Executable::update(const Graph& graph) {

@@ -1,5 +1,7 @@
 #include "device/graph.h"
 
+#include "device/launch.h"
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -32,6 +34,18 @@ Node::Node(Graph& graph, Context& context, NodeWork work)
     : graph(graph), context(context), id(++lastNodeId), work(std::move(work)) {}
 
 cudaGraphNodeType Node::type() const { return std::visit(TypeOf{}, work.what); }
+
+void Node::setWork(NodeWork other) {
+  require(std::visit(TypeOf{}, other.what) == type() && children().empty());
+  if (const Launch* old = as<Launch>()) {
+    auto& launch = std::get<Launch>(std::get<Operation>(other.what));
+    launch.isCooperative = old->isCooperative;
+    launch.cluster = old->cluster;
+    launch.priority = old->priority;
+    prepare(launch);
+  }
+  work = std::move(other);
+}
 
 std::span<std::shared_ptr<Graph>> Node::children() {
   if (auto* subgraph = as<Subgraph>()) return {&subgraph->graph, 1};
@@ -97,9 +111,9 @@ Node* Graph::findClone(const Node& original) const {
 
 bool Graph::contains(cudaGraphNodeType type) const {
   return std::ranges::any_of(nodes_, [&](const auto& node) {
-    return node->type() == type ||
-           std::ranges::any_of(node->children(),
-                               [&](const auto& child) { return child->contains(type); });
+    return node->type() == type || std::ranges::any_of(node->children(), [&](const auto& child) {
+             return child->contains(type);
+           });
   });
 }
 

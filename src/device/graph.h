@@ -24,8 +24,11 @@ struct Subgraph {
 
 /// The value that a conditional node tests. Kernels set it by its address.
 struct Condition {
-  Buffer value;
-  std::optional<uint32_t> initial; ///< Restored at each launch.
+  Condition(unsigned device, std::optional<uint32_t> initial)
+      : value(device, sizeof(uint32_t)), initial(initial) {}
+
+  const Buffer value;
+  const std::optional<uint32_t> initial; ///< Restored at each launch.
 };
 struct Conditional {
   cudaGraphConditionalNodeType type;
@@ -59,6 +62,8 @@ public:
     else
       return std::get_if<T>(&work.what);
   }
+  /// Replaces its work with more of the same type. A kernel keeps its attributes.
+  void setWork(NodeWork other);
   /// The graphs that it runs.
   std::span<std::shared_ptr<Graph>> children();
 

@@ -39,9 +39,9 @@ cudaError_t codeOf(jit::Fault::Kind kind) {
 /// At least as many blocks as the hardware would hold. Registers are left out, since counting them
 /// means assembling the kernel.
 uint64_t residentBlocks(const Launch& launch, const arch::Board& board) {
-  const arch::BlockDemand demand{
-      .threads = static_cast<uint32_t>(launch.block.volume()),
-      .sharedBytes = launch.function->kernel().staticSharedBytes + launch.dynamicSharedBytes};
+  const arch::BlockDemand demand{.threads = static_cast<uint32_t>(launch.block.volume()),
+                                 .sharedBytes = launch.function->kernel().staticSharedBytes +
+                                                launch.dynamicSharedBytes};
   return uint64_t{std::max(1U, arch::occupancy(board.chip, demand).blocks)} * board.smCount;
 }
 

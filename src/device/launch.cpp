@@ -56,7 +56,8 @@ void prepare(Launch& launch) {
         uint64_t{function.blocksPerSm(threads, launch.dynamicSharedBytes)} * board.smCount;
     require(launch.grid.volume() <= resident, cudaErrorCooperativeLaunchTooLarge);
   }
-  launch.program = &library.compiled(function.index(), jit::Specialisation::of(launch.grid, launch.block));
+  launch.program =
+      &library.compiled(function.index(), jit::Specialisation::of(launch.grid, launch.block));
 }
 
 std::vector<std::byte> packArguments(const Function& function, void* const* arguments) {

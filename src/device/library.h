@@ -5,6 +5,7 @@
 #include "image/program.h"
 #include "jit/compile.h"
 
+#include <atomic>
 #include <functional>
 #include <unordered_map>
 
@@ -23,7 +24,9 @@ public:
 
   const image::Program& program();
   const ir::Module& code() { return program().module(); }
-  /// Reads every function now, as a driver that is given PTX does.
+  /// Chooses and parses an image now.
+  void load(const Reporter& report);
+  /// Also reads every function, as a driver that is given PTX does.
   void check(const Reporter& report);
 
   /// These give indices into `code`.
@@ -41,7 +44,6 @@ public:
 private:
   struct Entry;
 
-  void load(const Reporter& report);
   Entry& entry(uint32_t index);
 
   const image::Binary binary_;

@@ -40,8 +40,4 @@ bool mapFile(uint64_t address, uint64_t bytes, int descriptor, uint64_t offset) 
               static_cast<off_t>(offset)) != MAP_FAILED;
 }
 
-bool mapNothing(uint64_t address, uint64_t bytes) {
-  return mmap(pointerTo(address), bytes, PROT_NONE, anonymous | MAP_FIXED, -1, 0) != MAP_FAILED;
-}
-
 } // namespace heddle::device

@@ -18,6 +18,5 @@ void releaseAddresses(uint64_t address, uint64_t bytes);
 /// Zeros, committed when touched, in huge pages where the host has them.
 bool mapZeros(uint64_t address, uint64_t bytes);
 bool mapFile(uint64_t address, uint64_t bytes, int descriptor, uint64_t offset);
-bool mapNothing(uint64_t address, uint64_t bytes);
 
 } // namespace heddle::device

@@ -96,6 +96,15 @@ void Memory::setAccess(uint64_t address, bool readable, bool writable) {
   forgetReach();
 }
 
+std::vector<Allocation> Memory::adoptedIn(uint64_t address, uint64_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Allocation> found;
+  for (auto next = adopted_.lower_bound(address); next != adopted_.end() && *next - address < bytes;
+       ++next)
+    found.push_back(allocations_.at(*next));
+  return found;
+}
+
 std::optional<Allocation> Memory::find(uint64_t address) const {
   const std::lock_guard lock(mutex_);
   const Allocation* allocation = holder(address);

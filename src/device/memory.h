@@ -79,6 +79,8 @@ public:
   /// Of the allocation that starts at `address`.
   void setAccess(uint64_t address, bool readable, bool writable);
 
+  /// The adopted allocations that start in a range.
+  std::vector<Allocation> adoptedIn(uint64_t address, uint64_t bytes) const;
   /// The allocation that holds the byte at `address`.
   std::optional<Allocation> find(uint64_t address) const;
   /// What kind of memory the bytes are; nothing if they start in pageable memory. Throws `Failure`

@@ -115,7 +115,8 @@ cudaFuncAttributes Function::attributes() const {
 void Function::setAttribute(cudaFuncAttribute attribute, int value) {
   switch (attribute) {
   case cudaFuncAttributeMaxDynamicSharedMemorySize:
-    require(value >= 0 && static_cast<uint64_t>(value) + kernel_.staticSharedBytes <= chip().shared.perBlockOptIn);
+    require(value >= 0 && static_cast<uint64_t>(value) + kernel_.staticSharedBytes <=
+                              chip().shared.perBlockOptIn);
     maxDynamicSharedBytes_ = value;
     break;
   case cudaFuncAttributePreferredSharedMemoryCarveout:

@@ -57,6 +57,7 @@ struct Launch {
   bool isCooperative = false;
   std::optional<Dim3> cluster;
   std::optional<int> priority;           ///< In place of the stream's.
+  const void* handle = nullptr;          ///< What the program called the kernel.
   const jit::Program* program = nullptr; ///< Set by `prepare`.
 };
 

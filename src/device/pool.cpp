@@ -106,7 +106,8 @@ uint64_t Pool::attribute(cudaMemPoolAttr which) const {
 }
 
 void Pool::setAttribute(cudaMemPoolAttr which, uint64_t value) {
-  const bool isHigh = which == cudaMemPoolAttrUsedMemHigh || which == cudaMemPoolAttrReservedMemHigh;
+  const bool isHigh =
+      which == cudaMemPoolAttrUsedMemHigh || which == cudaMemPoolAttrReservedMemHigh;
   require(isHigh ? value == 0 : which > 0 && which <= cudaMemPoolAttrReleaseThreshold);
   const std::lock_guard lock(mutex_);
   attributes_[which] = value;

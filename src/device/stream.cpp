@@ -5,6 +5,7 @@
 #include "device/scheduler.h"
 #include "device/system.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace heddle::device {
@@ -22,8 +23,11 @@ SpinMutex& orderMutex() {
   return mutex;
 }
 
-Stream::Stream(Context& context, Kind kind, int priority)
-    : context_(context), kind_(kind), priority_(priority), id_(++lastId) {}
+Stream::Stream(Context& context, Kind kind) : context_(context), kind_(kind), id_(++lastId) {}
+
+void Stream::setPriority(int priority) {
+  priority_ = std::clamp(priority, context_.device().greatestPriority(), 0);
+}
 
 TaskPtr Stream::enqueue(Operation operation) {
   std::unique_lock lock(orderMutex());
@@ -32,7 +36,7 @@ TaskPtr Stream::enqueue(Operation operation) {
     return nullptr;
   }
   const auto* launch = std::get_if<Launch>(&operation);
-  const int priority = launch ? launch->priority.value_or(priority_) : priority_;
+  const int priority = launch ? launch->priority.value_or(priority_) : priority_.load();
   TaskPtr task = makeTask(std::move(operation), context_);
   task->shape.priority = priority;
   submitLocked(task);

@@ -19,11 +19,13 @@ public:
   enum class Kind : uint8_t { Legacy, Blocking, NonBlocking };
 
   /// Use `Context::makeStream`.
-  Stream(Context& context, Kind kind, int priority);
+  Stream(Context& context, Kind kind);
 
   Context& context() const { return context_; }
   Kind kind() const { return kind_; }
   int priority() const { return priority_; }
+  /// Takes the nearest that the device has.
+  void setPriority(int priority);
   uint64_t id() const { return id_; }
   bool isDestroyed() const { return isDestroyed_; }
 
@@ -63,7 +65,7 @@ private:
 
   Context& context_;
   const Kind kind_;
-  const int priority_;
+  std::atomic<int> priority_ = 0;
   const uint64_t id_;
   std::atomic<bool> isDestroyed_ = false;
   TaskPtr last_;

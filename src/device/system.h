@@ -22,6 +22,10 @@ public:
   int greatestPriority() const;
 
   const std::shared_ptr<Pool> defaultPool;
+  std::atomic<std::shared_ptr<Pool>> currentPool = defaultPool;
+  /// Who keeps the primary context active.
+  std::atomic<int> driverRetains = 0;
+  std::atomic<bool> isRetainedByRuntime = false;
 
 private:
   const arch::Board& board_;

@@ -24,7 +24,9 @@ auto loading(const std::string& name, LoadError::Reason reason, Step step) {
 }
 
 DeviceCode readBinary(const Binary& binary) {
-  if (!binary.wrapper) return readDeviceCode(binary.bytes);
+  if (!binary.wrapper)
+    return readDeviceCode(
+        binary.bytes, std::vector<std::string_view>(binary.objects.begin(), binary.objects.end()));
   const Registration registration = readRegistration(binary.wrapper);
   return readDeviceCode(registration.code, registration.objects);
 }

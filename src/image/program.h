@@ -11,9 +11,10 @@ namespace heddle::image {
 
 /// Device code as a host program hands it over. Making one reads nothing and cannot fail.
 struct Binary {
-  std::string name;              ///< For messages.
-  const void* wrapper = nullptr; ///< The argument of `__cudaRegisterFatBinary`, or else:
-  std::string bytes;             ///< A fat binary, a cubin or PTX text.
+  std::string name;                 ///< For messages.
+  const void* wrapper = nullptr;    ///< The argument of `__cudaRegisterFatBinary`, or else:
+  std::string bytes;                ///< A fat binary, a cubin or PTX text.
+  std::vector<std::string> objects; ///< If any, these are linked, and `bytes` is the first of them.
 };
 
 /// A copy of the fat binary, cubin or NUL-terminated PTX at `image`, whose size only its own

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "device/library.h"
+
+namespace heddle::cuda {
+
+/// Removes a library from every context. Launches under way keep what they need of it.
+void unloadEverywhere(const device::Library& library);
+
+} // namespace heddle::cuda

@@ -1,0 +1,139 @@
+// A kernel's attributes and occupancy.
+#include "cuda/entry.h"
+#include "cuda/registration.h"
+#include "support/bits.h"
+
+namespace heddle::cuda::api {
+namespace {
+
+std::shared_ptr<device::Function> functionOn(const void* kernel, int ordinal) {
+  return functionOf(kernel, &system().device(ordinal).primaryContext());
+}
+
+int attributeOf(const device::Function& function, CUfunction_attribute attribute) {
+  const cudaFuncAttributes a = function.attributes();
+  // In the order of CUfunction_attribute.
+  const int values[] = {a.maxThreadsPerBlock,
+                        static_cast<int>(a.sharedSizeBytes),
+                        static_cast<int>(a.constSizeBytes),
+                        static_cast<int>(a.localSizeBytes),
+                        a.numRegs,
+                        a.ptxVersion,
+                        a.binaryVersion,
+                        a.cacheModeCA,
+                        a.maxDynamicSharedSizeBytes,
+                        a.preferredShmemCarveout,
+                        a.clusterDimMustBeSet,
+                        a.requiredClusterWidth,
+                        a.requiredClusterHeight,
+                        a.requiredClusterDepth,
+                        a.nonPortableClusterSizeAllowed,
+                        a.clusterSchedulingPolicyPreference};
+  require(static_cast<size_t>(attribute) < std::size(values));
+  return values[attribute];
+}
+
+} // namespace
+
+void cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function) {
+  out(attributes) = functionOf(function)->attributes();
+}
+
+void cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
+  out(value) = attributeOf(*functionOf(function), attribute);
+}
+
+void cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel,
+                          CUdevice ordinal) {
+  out(value) = attributeOf(*functionOn(kernel, ordinal), attribute);
+}
+
+void cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
+  functionOf(function)->setAttribute(attribute, value);
+}
+
+void cudaKernelSetAttributeForDevice(cudaKernel_t kernel, cudaFuncAttribute attribute, int value,
+                                     int ordinal) {
+  functionOn(kernel, ordinal)->setAttribute(attribute, value);
+}
+
+void cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                          CUdevice ordinal) {
+  functionOn(kernel, ordinal)->setAttribute(static_cast<cudaFuncAttribute>(attribute), value);
+}
+
+void cudaFuncSetCacheConfig(const void* function, cudaFuncCache preference) {
+  functionOf(function);
+  require(static_cast<unsigned>(preference) <= cudaFuncCachePreferEqual);
+}
+
+void cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig banks) {
+  functionOf(function);
+  require(static_cast<unsigned>(banks) <= cudaSharedMemBankSizeEightByte);
+}
+
+void cudaFuncGetName(const char** name, const void* function) {
+  out(name) = functionOf(function)->declaration().name.c_str();
+}
+
+void cudaFuncGetParamInfo(const void* function, size_t index, size_t* offset, size_t* bytes) {
+  const auto& parameters = functionOf(function)->declaration().kernelParameters;
+  require(index < parameters.size());
+  out(offset) = parameters[index].offset;
+  setIfAsked(bytes, parameters[index].bytes);
+}
+
+void cuFuncLoad(CUfunction function) { functionOf(function); }
+
+void cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function) {
+  functionOf(function);
+  out(state) = CU_FUNCTION_LOADING_STATE_LOADED;
+}
+
+void cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* handle, int threads,
+                                                   size_t sharedBytes) {
+  const auto function = functionOf(handle);
+  require(threads > 0);
+  out(blocks) = static_cast<int>(function->blocksPerSm(threads, sharedBytes));
+}
+
+void cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* function,
+                                                            int threads, size_t sharedBytes,
+                                                            unsigned flags) {
+  require(flags <= cudaOccupancyDisableCachingOverride);
+  api::cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, sharedBytes);
+}
+
+void cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* handle, int blocks,
+                                               int threads) {
+  const auto function = functionOf(handle);
+  require(blocks > 0 && threads > 0 &&
+          function->blocksPerSm(threads, 0) >= static_cast<unsigned>(blocks));
+  // As in CUDA, the part that the system reserves in each block is not taken off.
+  const arch::SharedMemory& shared = system().board().chip.shared;
+  const uint64_t share = shared.perSm / blocks / shared.allocationUnit * shared.allocationUnit;
+  out(bytes) =
+      std::min(share - function->kernel().staticSharedBytes, function->maxDynamicSharedBytes());
+}
+
+void cuOccupancyMaxPotentialBlockSize(int* gridSize, int* blockSize, CUfunction handle,
+                                      CUoccupancyB2DSize sharedBytesFor, size_t sharedBytes,
+                                      int limit) {
+  const auto function = functionOf(handle);
+  require(gridSize && blockSize && limit >= 0);
+  const int most = function->attributes().maxThreadsPerBlock;
+  limit = limit ? std::min(limit, most) : most;
+  int bestBlocks = 0;
+  *blockSize = 0;
+  for (int warps = static_cast<int>(ceilDiv(limit, warpSize)); warps > 0; warps--) {
+    const int threads = std::min(limit, warps * static_cast<int>(warpSize));
+    const auto blocks = static_cast<int>(
+        function->blocksPerSm(threads, sharedBytesFor ? sharedBytesFor(threads) : sharedBytes));
+    if (blocks * threads <= bestBlocks * *blockSize) continue;
+    bestBlocks = blocks;
+    *blockSize = threads;
+  }
+  *gridSize = bestBlocks * static_cast<int>(system().board().smCount);
+}
+
+} // namespace heddle::cuda::api

@@ -1,0 +1,292 @@
+// The shape of graphs, and their executables. Every edge is a full dependency, which is always
+// enough: the data that would weaken one is ignored.
+#include "cuda/graphs.h"
+
+#include "cuda/entry.h"
+#include "cuda/registration.h"
+#include "support/files.h"
+
+#include <algorithm>
+#include <thread>
+
+namespace heddle::cuda {
+
+using device::Executable;
+using device::Graph;
+using device::Node;
+
+std::shared_ptr<Graph> graphOf(cudaGraph_t handle) {
+  return lookUp<Graph>(handle, cudaErrorInvalidValue);
+}
+
+Node& nodeOf(cudaGraphNode_t handle) { return *lookUp<Node>(handle, cudaErrorInvalidValue); }
+
+std::vector<Node*> nodesOf(const cudaGraphNode_t* handles, size_t count) {
+  require(handles || count == 0);
+  std::vector<Node*> nodes;
+  for (const cudaGraphNode_t handle : std::span(handles, count)) nodes.push_back(&nodeOf(handle));
+  return nodes;
+}
+
+std::shared_ptr<Executable> executableOf(cudaGraphExec_t handle) {
+  return lookUp<Executable>(handle, cudaErrorInvalidValue);
+}
+
+cudaGraph_t handleOf(const std::shared_ptr<Graph>& graph) {
+  return publish<cudaGraph_t>(graph, nullptr);
+}
+
+cudaGraphNode_t handleOf(Node& node) {
+  return publish<cudaGraphNode_t>(node.shared_from_this(), nullptr);
+}
+
+namespace {
+
+void retireNode(Node& node) {
+  for (const auto& child : node.children()) retireGraph(*child);
+  retire(&node);
+}
+
+/// Answers a query for a list: with its length if there is no buffer, else with what fits.
+void list(const std::vector<Node*>& nodes, cudaGraphNode_t* buffer, size_t* count,
+          cudaGraphEdgeData* edges = nullptr) {
+  const size_t room = in(count);
+  *count = buffer ? std::min(room, nodes.size()) : nodes.size();
+  if (!buffer) return;
+  for (size_t i = 0; i < room; i++) buffer[i] = i < *count ? handleOf(*nodes[i]) : nullptr;
+  if (edges) std::fill_n(edges, room, cudaGraphEdgeData{});
+}
+
+template <class Test>
+std::vector<Node*> nodesWhere(const Graph& graph, Test test) {
+  std::vector<Node*> nodes;
+  for (const auto& node : graph.nodes())
+    if (test(*node)) nodes.push_back(node.get());
+  return nodes;
+}
+
+void changeEdges(cudaGraph_t handle, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
+                 size_t count, void (Graph::*change)(Node&, Node&)) {
+  Graph& graph = *graphOf(handle);
+  const std::vector<Node*> sources = nodesOf(from, count), targets = nodesOf(to, count);
+  for (size_t i = 0; i < count; i++) (graph.*change)(*sources[i], *targets[i]);
+}
+
+Node& switchable(cudaGraphExec_t executable, cudaGraphNode_t original) {
+  Node& node = executableOf(executable)->copyOf(nodeOf(original));
+  require(node.type() <= cudaGraphNodeTypeMemset);
+  return node;
+}
+
+std::string dotLabel(Node& node) {
+  if (const auto* launch = node.as<device::Launch>()) return launch->function->declaration().name;
+  constexpr const char* names[] = {"KERNEL",    "MEMCPY",     "MEMSET",       "HOST",       "GRAPH",
+                                   "EMPTY",     "EVENT_WAIT", "EVENT_RECORD", "",           "",
+                                   "MEM_ALLOC", "MEM_FREE",   "BATCH_MEM_OP", "CONDITIONAL"};
+  return names[node.type()];
+}
+
+/// The program's references to a user object. The graphs that retain it share the same pointer.
+struct UserObject {
+  UserObject(cudaHostFn_t destroy, void* data, unsigned references)
+      : destroy(destroy), data(data), references(references) {}
+  UserObject(const UserObject&) = delete;
+  UserObject& operator=(const UserObject&) = delete;
+  // The last reference may go with any lock held.
+  ~UserObject() { std::thread(destroy, data).detach(); }
+
+  const cudaHostFn_t destroy;
+  void* const data;
+  std::atomic<int64_t> references;
+};
+
+} // namespace
+
+void retireGraph(const Graph& graph) {
+  for (const auto& node : graph.nodes()) retireNode(*node);
+  for (const auto& condition : graph.conditions) retire(pointerTo(condition->value.address()));
+  retire(&graph);
+}
+
+namespace api {
+
+void cudaGraphCreate(cudaGraph_t* graph, unsigned flags) {
+  system();
+  require(graph && flags == 0);
+  *graph = handleOf(std::make_shared<Graph>());
+}
+
+void cudaGraphDestroy(cudaGraph_t handle) {
+  const auto graph = graphOf(handle);
+  require(!graph->isOwnedByNode);
+  require(!graph->isBeingCaptured, cudaErrorIllegalState);
+  retireGraph(*graph);
+}
+
+void cudaGraphClone(cudaGraph_t* clone, cudaGraph_t handle) {
+  const auto graph = graphOf(handle);
+  require(clone != nullptr);
+  require(!graph->isUnique(), cudaErrorNotSupported);
+  *clone = handleOf(graph->clone());
+}
+
+void cudaGraphNodeFindInClone(cudaGraphNode_t* found, cudaGraphNode_t original, cudaGraph_t clone) {
+  out(found) = handleOf(out(graphOf(clone)->findClone(nodeOf(original))));
+}
+
+void cudaGraphDestroyNode(cudaGraphNode_t handle) {
+  const auto node = nodeOf(handle).shared_from_this();
+  node->graph.remove(*node);
+  retireNode(*node);
+}
+
+void cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* type) {
+  out(type) = nodeOf(node).type();
+}
+
+void cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
+  list(nodesWhere(*graphOf(graph), [](const Node&) { return true; }), nodes, count);
+}
+
+void cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
+  const auto isRoot = [](const Node& node) { return node.dependencies.empty(); };
+  list(nodesWhere(*graphOf(graph), isRoot), nodes, count);
+}
+
+void cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
+                       cudaGraphEdgeData* edges, size_t* count) {
+  require(!from == !to);
+  std::vector<Node*> sources, targets;
+  for (const auto& node : graphOf(graph)->nodes()) {
+    sources.insert(sources.end(), node->dependencies.begin(), node->dependencies.end());
+    targets.resize(sources.size(), node.get());
+  }
+  size_t room = in(count);
+  list(sources, from, &room, edges);
+  list(targets, to, count);
+}
+
+void cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t* nodes,
+                                  cudaGraphEdgeData* edges, size_t* count) {
+  list(nodeOf(node).dependencies, nodes, count, edges);
+}
+
+void cudaGraphNodeGetDependentNodes(cudaGraphNode_t handle, cudaGraphNode_t* nodes,
+                                    cudaGraphEdgeData* edges, size_t* count) {
+  const Node& node = nodeOf(handle);
+  const auto depends = [&](const Node& other) {
+    return std::ranges::count(other.dependencies, &node) > 0;
+  };
+  list(nodesWhere(node.graph, depends), nodes, count, edges);
+}
+
+void cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
+                              const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/,
+                              size_t count) {
+  changeEdges(graph, from, to, count, &Graph::addEdge);
+}
+
+void cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
+                                 const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/,
+                                 size_t count) {
+  changeEdges(graph, from, to, count, &Graph::removeEdge);
+}
+
+void cudaGraphDebugDotPrint(cudaGraph_t graph, const char* path, unsigned /*flags*/) {
+  std::string text = "digraph dot {\n";
+  for (const auto& node : graphOf(graph)->nodes()) {
+    text += fmt::format("n{} [label=\"{}\"];\n", node->id, dotLabel(*node));
+    for (const Node* dependency : node->dependencies)
+      text += fmt::format("n{} -> n{};\n", dependency->id, node->id);
+  }
+  require(replaceFile(&in(path), text + "}\n", 0666), cudaErrorOperatingSystem);
+}
+
+void cudaGraphInstantiate(cudaGraphExec_t* handle, cudaGraph_t source, unsigned long long flags) {
+  const device::Context& context = currentContext();
+  const auto graph = graphOf(source);
+  require(handle && flags < 2 * cudaGraphInstantiateFlagUseNodePriority);
+  require(graph->executable.expired() || !graph->isUnique(), cudaErrorNotSupported);
+  const auto executable = std::make_shared<Executable>(*graph, flags);
+  graph->executable = executable;
+  *handle = publish<cudaGraphExec_t>(executable, &context);
+}
+
+void cudaGraphInstantiateWithParams(cudaGraphExec_t* handle, cudaGraph_t graph,
+                                    cudaGraphInstantiateParams* parameters) {
+  out(parameters).errNode_out = nullptr;
+  parameters->result_out = cudaGraphInstantiateError;
+  api::cudaGraphInstantiate(handle, graph, parameters->flags);
+  parameters->result_out = cudaGraphInstantiateSuccess;
+}
+
+void cudaGraphExecDestroy(cudaGraphExec_t handle) {
+  executableOf(handle);
+  retire(handle);
+}
+
+void cudaGraphExecGetFlags(cudaGraphExec_t handle, unsigned long long* flags) {
+  out(flags) = executableOf(handle)->flags() & ~cudaGraphInstantiateFlagUpload;
+}
+
+void cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t stream) {
+  executableOf(handle)->launch(*streamOf(stream));
+}
+
+/// Instantiating has already compiled the kernels, which leaves nothing to upload.
+void cudaGraphUpload(cudaGraphExec_t handle, cudaStream_t stream) {
+  executableOf(handle);
+  streamOf(stream);
+}
+
+void cudaGraphExecUpdate(cudaGraphExec_t handle, cudaGraph_t graph,
+                         cudaGraphExecUpdateResultInfo* info) {
+  out(info) = {};
+  const auto mismatch = executableOf(handle)->update(*graphOf(graph));
+  if (!mismatch) return;
+  *info = {mismatch->reason, mismatch->node ? handleOf(*mismatch->node) : nullptr};
+  refuse(cudaErrorGraphExecUpdateFailure);
+}
+
+void cudaGraphNodeSetEnabled(cudaGraphExec_t executable, cudaGraphNode_t node, unsigned isEnabled) {
+  switchable(executable, node).isEnabled = isEnabled;
+}
+
+void cudaGraphNodeGetEnabled(cudaGraphExec_t executable, cudaGraphNode_t node,
+                             unsigned* isEnabled) {
+  out(isEnabled) = switchable(executable, node).isEnabled;
+}
+
+void cudaUserObjectCreate(cudaUserObject_t* handle, void* data, cudaHostFn_t destroy,
+                          unsigned references, unsigned flags) {
+  require(handle && destroy && references && flags == cudaUserObjectNoDestructorSync);
+  *handle =
+      publish<cudaUserObject_t>(std::make_shared<UserObject>(destroy, data, references), nullptr);
+}
+
+void cudaUserObjectRetain(cudaUserObject_t handle, unsigned count) {
+  lookUp<UserObject>(handle, cudaErrorInvalidValue)->references += count;
+}
+
+void cudaUserObjectRelease(cudaUserObject_t handle, unsigned count) {
+  if ((lookUp<UserObject>(handle, cudaErrorInvalidValue)->references -= count) <= 0) retire(handle);
+}
+
+void cudaGraphRetainUserObject(cudaGraph_t graph, cudaUserObject_t handle, unsigned count,
+                               unsigned flags) {
+  require(count && flags <= cudaGraphUserObjectMove);
+  auto& retained = graphOf(graph)->retained;
+  retained.insert(retained.end(), count, lookUp<UserObject>(handle, cudaErrorInvalidValue));
+  if (flags) api::cudaUserObjectRelease(handle, count);
+}
+
+void cudaGraphReleaseUserObject(cudaGraph_t graph, cudaUserObject_t handle, unsigned count) {
+  std::erase_if(graphOf(graph)->retained, [&](const std::shared_ptr<void>& object) {
+    const bool isReleased = count > 0 && object.get() == handle;
+    count -= isReleased;
+    return isReleased;
+  });
+}
+
+} // namespace api
+} // namespace heddle::cuda

@@ -1,0 +1,55 @@
+#include "cuda/handles.h"
+
+#include "device/system.h"
+
+#include <unordered_map>
+
+namespace heddle::cuda {
+namespace {
+
+struct Entry {
+  std::shared_ptr<void> object;
+  const std::type_info* type;
+  const device::Context* owner;
+};
+using Table = std::unordered_map<const void*, Entry>;
+
+constinit device::SpinMutex mutex;
+
+/// An object that leaves it is destroyed after the lock is released, since that may take others.
+Table& table() {
+  static auto& entries = *new Table;
+  return entries;
+}
+
+} // namespace
+
+bool detail::addHandle(const void* handle, std::shared_ptr<void> object, const std::type_info& type,
+                       const device::Context* owner) {
+  if (device::System::isForked()) return false;
+  const std::lock_guard lock(mutex);
+  return table().try_emplace(handle, std::move(object), &type, owner).second;
+}
+
+std::shared_ptr<void> detail::findHandle(const void* handle, const std::type_info& type) {
+  device::require(!device::System::isForked(), cudaErrorInitializationError);
+  const std::lock_guard lock(mutex);
+  const auto found = table().find(handle);
+  return found != table().end() && *found->second.type == type ? found->second.object : nullptr;
+}
+
+void retire(const void* handle) {
+  Table::node_type removed;
+  const std::lock_guard lock(mutex);
+  removed = table().extract(handle);
+}
+
+void retireAllOf(const device::Context& owner) {
+  std::vector<Table::node_type> removed;
+  const std::lock_guard lock(mutex);
+  for (auto next = table().begin(); next != table().end();)
+    if (const auto entry = next++; entry->second.owner == &owner)
+      removed.push_back(table().extract(entry));
+}
+
+} // namespace heddle::cuda

@@ -1,0 +1,151 @@
+#include "cuda/launch.h"
+
+#include "cuda/entry.h"
+#include "cuda/registration.h"
+#include "cuda/thread_state.h"
+#include "device/event.h"
+#include "device/launch.h"
+
+namespace heddle::cuda {
+namespace {
+
+/// The arguments as one buffer, which the driver API takes in a list of keys and values.
+std::vector<std::byte> packedArguments(const device::Function& function, void** extra) {
+  const std::byte* buffer = nullptr;
+  size_t size = 0;
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+      buffer = static_cast<const std::byte*>(extra[1]);
+    else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+      size = in(static_cast<const size_t*>(extra[1]));
+    else
+      refuse(cudaErrorInvalidValue);
+  }
+  require(buffer || size == 0);
+  std::vector bytes(buffer, buffer + size);
+  bytes.resize(function.parameterBytes());
+  return bytes;
+}
+
+void launchOn(cudaStream_t handle, const void* function, dim3 grid, dim3 block, size_t sharedBytes,
+              void** arguments, void** extra = nullptr,
+              std::span<const cudaLaunchAttribute> attributes = {}) {
+  const auto stream = streamOf(handle);
+  const auto shared = static_cast<unsigned>(std::min<size_t>(sharedBytes, UINT32_MAX));
+  const cudaKernelNodeParams parameters{
+      const_cast<void*>(function), grid, block, shared, arguments, extra};
+  const auto task = stream->enqueue(launchOf(parameters, stream->context(), attributes));
+  // These events may be recorded as late as the kernel's end.
+  for (const cudaLaunchAttribute& attribute : attributes) {
+    if (attribute.id == cudaLaunchAttributeProgrammaticEvent)
+      stream->record(lookUp<device::Event>(attribute.val.programmaticEvent.event));
+    if (attribute.id == cudaLaunchAttributeLaunchCompletionEvent)
+      stream->record(lookUp<device::Event>(attribute.val.launchCompletionEvent.event));
+  }
+  if (task && system().launchesBlock()) stream->context().synchronize(task);
+}
+
+std::span<const cudaLaunchAttribute> cooperative() {
+  static const cudaLaunchAttribute attribute{.id = cudaLaunchAttributeCooperative,
+                                             .val = {.cooperative = 1}};
+  return {&attribute, 1};
+}
+
+} // namespace
+
+void applyAttribute(device::Launch& launch, cudaLaunchAttributeID id,
+                    const cudaLaunchAttributeValue& value) {
+  switch (id) {
+  case cudaLaunchAttributeCooperative: launch.isCooperative = value.cooperative; break;
+  case cudaLaunchAttributePriority: launch.priority = value.priority; break;
+  case cudaLaunchAttributeClusterDimension:
+    launch.cluster = Dim3{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+    if (launch.cluster == Dim3{0, 0, 0}) launch.cluster.reset();
+    break;
+  case cudaLaunchAttributeDeviceUpdatableKernelNode:
+    if (value.deviceUpdatableKernelNode.deviceUpdatable) unsupported("device-updatable nodes");
+    break;
+  default: break;
+  }
+}
+
+device::Launch launchOf(const cudaKernelNodeParams& parameters, device::Context& context,
+                        std::span<const cudaLaunchAttribute> attributes) {
+  const dim3 grid = parameters.gridDim, block = parameters.blockDim;
+  device::Launch launch{.function = functionOf(parameters.func, &context),
+                        .grid = {grid.x, grid.y, grid.z},
+                        .block = {block.x, block.y, block.z},
+                        .dynamicSharedBytes = parameters.sharedMemBytes,
+                        .handle = parameters.func};
+  require(&launch.function->module().context() == &context, cudaErrorInvalidResourceHandle);
+  require(!parameters.kernelParams || !parameters.extra);
+  launch.parameters = parameters.extra ? packedArguments(*launch.function, parameters.extra)
+                                       : packArguments(*launch.function, parameters.kernelParams);
+  for (const cudaLaunchAttribute& attribute : attributes)
+    applyAttribute(launch, attribute.id, attribute.val);
+  prepare(launch);
+  return launch;
+}
+
+HEDDLE_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sharedBytes,
+                                                   cudaStream_t stream) {
+  ThreadState::get().configurations.push_back({grid, block, sharedBytes, stream});
+  return 0;
+}
+
+namespace api {
+
+void __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* sharedBytes,
+                                cudaStream_t* stream) {
+  auto& configurations = ThreadState::get().configurations;
+  require(!configurations.empty(), cudaErrorMissingConfiguration);
+  const ThreadState::Configuration top = configurations.back();
+  configurations.pop_back();
+  *grid = top.grid;
+  *block = top.block;
+  *sharedBytes = top.sharedBytes;
+  *stream = top.stream;
+}
+
+void cudaLaunchKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                      size_t sharedBytes, cudaStream_t stream) {
+  launchOn(stream, function, grid, block, sharedBytes, arguments);
+}
+
+void cudaLaunchCooperativeKernel(const void* function, dim3 grid, dim3 block, void** arguments,
+                                 size_t sharedBytes, cudaStream_t stream) {
+  launchOn(stream, function, grid, block, sharedBytes, arguments, nullptr, cooperative());
+}
+
+void cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* function, void** arguments) {
+  require(in(config).attrs || config->numAttrs == 0);
+  launchOn(config->stream, function, config->gridDim, config->blockDim, config->dynamicSmemBytes,
+           arguments, nullptr, {config->attrs, config->numAttrs});
+}
+
+void cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, unsigned gridZ,
+                    unsigned blockX, unsigned blockY, unsigned blockZ, unsigned sharedBytes,
+                    CUstream stream, void** arguments, void** extra) {
+  launchOn(stream, function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes,
+           arguments, extra);
+}
+
+void cuLaunchCooperativeKernel(CUfunction function, unsigned gridX, unsigned gridY, unsigned gridZ,
+                               unsigned blockX, unsigned blockY, unsigned blockZ,
+                               unsigned sharedBytes, CUstream stream, void** arguments) {
+  launchOn(stream, function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes,
+           arguments, nullptr, cooperative());
+}
+
+void cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                      void** extra) {
+  static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute));
+  const CUlaunchConfig& c = in(config);
+  require(c.attrs || c.numAttrs == 0);
+  launchOn(c.hStream, function, {c.gridDimX, c.gridDimY, c.gridDimZ},
+           {c.blockDimX, c.blockDimY, c.blockDimZ}, c.sharedMemBytes, arguments, extra,
+           {reinterpret_cast<const cudaLaunchAttribute*>(c.attrs), c.numAttrs});
+}
+
+} // namespace api
+} // namespace heddle::cuda
