@@ -11,7 +11,6 @@ namespace heddle::jit::approximate {
 namespace {
 
 constexpr int mantissaBits = 23, bias = 127;
-constexpr int currentRounding = 4;
 
 bool hasAvx512(Val a) { return a.builder().host().avx512; }
 
@@ -32,6 +31,11 @@ Val atMost(Val a, Val limit) { return select(less(limit, a), limit, a); }
 Val atLeast(Val a, Val limit) { return select(less(a, limit), limit, a); }
 
 Val nearestWhole(Val a) { return roundedToWhole(a, Direction::Nearest); }
+
+/// A step of Newton's method. An estimate of zero or infinity has no finite error, and is final.
+Val refined(Val estimate, Val slope, Val error) {
+  return select(less(error.like(-1), error), multiplyAdd(slope, error, estimate), estimate);
+}
 
 /// On [-0.5, 0.5].
 Val exp2OfFraction(Val f) {
@@ -67,23 +71,21 @@ Val nanWhere(Val condition, Val a) { return select(condition, a.likeFloat(NAN), 
 Val reciprocal(Val a) {
   if (!hasAvx512(a)) return divide(a.like(1), a);
   const Val estimate = Avx512{"rcp14"}({a});
-  const Val error = multiplyAdd(-a, estimate, a.like(1));
-  // An estimate of zero or infinity is final.
-  return select(less(a.like(-1), error), multiplyAdd(estimate, error, estimate), estimate);
+  return refined(estimate, estimate, multiplyAdd(-a, estimate, a.like(1)));
 }
 
 Val reciprocalSqrt(Val a) {
   if (!hasAvx512(a)) return divide(a.like(1), roundedSqrt(a, Direction::Nearest));
   const Val estimate = Avx512{"rsqrt14"}({a});
   const Val error = multiplyAdd(-(a * estimate), estimate, a.like(1));
-  return select(isNan(error), estimate, multiplyAdd(estimate * a.likeFloat(0.5), error, estimate));
+  return refined(estimate, estimate * a.likeFloat(0.5), error);
 }
 
 Val exp2(Val a) {
   if (hasAvx512(a)) {
     // Unlike a subtraction, this gives 0 for infinity.
-    const Val fraction = Avx512{"mask.reduce", 0, currentRounding}({a});
-    return Avx512{"mask.scalef", {}, currentRounding}({exp2OfFraction(fraction), nearestWhole(a)});
+    const Val fraction = Avx512{"mask.reduce", 0, Avx512::current}({a});
+    return Avx512{"mask.scalef", {}, Avx512::current}({exp2OfFraction(fraction), nearestWhole(a)});
   }
   // Adding this leaves the nearest whole number in the low bits.
   const Val shifter = a.likeFloat(0x1.8p23);
@@ -99,8 +101,8 @@ Val log2(Val a) {
   const Val isInvalid = ~lessEqual(a.like(0), a);
   if (hasAvx512(a)) {
     constexpr int fromThreeQuartersUnsigned = 0b0111;
-    const Val mantissa = Avx512{"mask.getmant", fromThreeQuartersUnsigned, currentRounding}({a});
-    const Val exponent = Avx512{"mask.getexp", {}, currentRounding}({a});
+    const Val mantissa = Avx512{"mask.getmant", fromThreeQuartersUnsigned, Avx512::current}({a});
+    const Val exponent = Avx512{"mask.getexp", {}, Avx512::current}({a});
     const Val wasHalved = less(mantissa, a.like(1));
     return nanWhere(isInvalid,
                     log2OfParts(mantissa, select(wasHalved, exponent + a.like(1), exponent)));

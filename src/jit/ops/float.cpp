@@ -14,17 +14,33 @@ using ir::Op;
 using ir::Rounding;
 using ir::Type;
 
-/// Of two floats, with a NaN losing and -0 below +0.
+/// On the bits of a value that is no signalling NaN.
+constexpr std::string_view quietTag = "quiet";
+
+/// AVX-512 has the very instruction, except that a signalling NaN wins there.
+Val rangeExtremum(bool isMinimum, Val a, Val b) {
+  const auto quiet = [](Val bits) {
+    const Val real = asFloat(bits);
+    if (bits.hasTag(quietTag)) return real;
+    return Avx512{.name = "add", .rounding = Avx512::nearest}({real, real.likeFloat(-0.0)});
+  };
+  constexpr int withItsSign = 0b0100;
+  const Avx512 range{"mask.range", withItsSign | (isMinimum ? 0 : 1), Avx512::current};
+  return asInteger(range({quiet(a), quiet(b)})).tag(quietTag);
+}
+
+/// Of singles or doubles, with a NaN losing and -0 below +0.
 Val realExtremum(bool isMinimum, Val a, Val b) {
-  if (asInteger(a).constant()) std::swap(a, b);
-  // One x86 instruction, which gives `b` for a NaN or a tie.
-  const Val plain = select(isMinimum ? less(a, b) : less(b, a), a, b);
-  const Val number = select(isNan(b), a, plain);
-  const auto known = asInteger(b).constant();
-  const auto losingZero = asInteger(b.likeFloat(isMinimum ? 0.0 : -0.0)).constant();
-  if (known && known != losingZero) return number;
-  const Val zero = isMinimum ? asInteger(a) | asInteger(number) : asInteger(a) & asInteger(number);
-  return select(equal(a, b), asFloat(zero), number);
+  if (a.constant()) std::swap(a, b);
+  const Val x = asFloat(a), y = asFloat(b);
+  const bool mayLoseTie =
+      !b.constant() || b.constant() == asInteger(y.likeFloat(isMinimum ? 0.0 : -0.0)).constant();
+  if (mayLoseTie && a.lanes() > 1 && a.builder().host().avx512)
+    return rangeExtremum(isMinimum, a, b);
+  // One x86 instruction, which gives `y` for a NaN or a tie.
+  const Val plain = select(isMinimum ? less(x, y) : less(y, x), x, y);
+  const Val number = asInteger(select(isNan(y), x, plain));
+  return mayLoseTie ? select(equal(x, y), isMinimum ? a | number : a & number, number) : number;
 }
 
 /// The same on the bits of halves, which order as integers unless both are negative.
@@ -43,9 +59,8 @@ Val extremum(const ir::Operation& operation, const FloatFormat& format, Val a, V
     a = a & format.magnitudeMask();
     b = b & format.magnitudeMask();
   }
-  const Val number =
-      sign | (a.bits() == 16 ? halfExtremum(format, isMinimum, a, b)
-                             : asInteger(realExtremum(isMinimum, asFloat(a), asFloat(b))));
+  const Val number = sign | (a.bits() == 16 ? halfExtremum(format, isMinimum, a, b)
+                                            : realExtremum(isMinimum, a, b));
   if (!has(mode, ir::ExtremumMode::KeepsNan)) return number;
   return select(format.isNan(a) | format.isNan(b), a.like(format.magnitudeMask()), number);
 }
@@ -142,6 +157,7 @@ Val unclamped(const ir::Operation& operation, const FloatFormat& format, const V
   if (operation.op == Op::FCompare)
     return compare(operation.modeAs<ir::Comparison>(), reals[0], reals[1]);
   const Val result = format.narrow(compute(operation, reals), Direction::Nearest);
+  if (info(operation.op).family == ir::Family::Float) result.tag(quietTag);
   if (operation.op != Op::Fma || operation.modeAs<ir::FmaMode>() != ir::FmaMode::OutOfBounds)
     return result;
   return select(isPadding(format, a) | isPadding(format, sources[1]), a.like(0), result);

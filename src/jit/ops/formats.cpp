@@ -139,7 +139,9 @@ Val FloatFormat::clamp(const ir::Operation& operation, Val a) const {
 Val FloatFormat::widen(Val a) const {
   if (a.bits() >= 32) return asFloat(a);
   if (type == Type::BF16) return asFloat(resize(a, 32) << 16);
-  if (type == Type::F16 && a.builder().host().f16c) return resizeFloat(asFloat(a), 32);
+  // Unfenced, LLVM would move later ops back into halves, which it computes a lane at a time.
+  if (type == Type::F16 && a.builder().host().f16c)
+    return a.builder().intrinsic("llvm.arithmetic.fence", {resizeFloat(asFloat(a), 32)});
 
   const FloatFormat single(Type::F32);
   const Val bits = resize(a, 32, true);

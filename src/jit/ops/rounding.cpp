@@ -52,11 +52,12 @@ bool hasEmbeddedRounding(Val a) { return a.builder().host().avx512; }
 Val embedded(std::string_view name, const Vals& sources, Direction direction) {
   if (direction == Direction::Odd) {
     const Val down = embedded(name, sources, Direction::Down);
-    const Val isOdd = resize(asInteger(down), 1);
-    return select(isOdd, down, embedded(name, sources, Direction::Up));
+    const Val isEven = equal(asInteger(down) & 1, asInteger(down).like(0));
+    return select(isEven, embedded(name, sources, Direction::Up), down);
   }
-  constexpr int down = 9, up = 10, zero = 11; // each without exceptions
-  const int code = direction == Direction::Zero ? zero : direction == Direction::Down ? down : up;
+  const int code = direction == Direction::Zero   ? Avx512::zero
+                   : direction == Direction::Down ? Avx512::down
+                                                  : Avx512::up;
   return Avx512{.name = name, .rounding = code}(sources);
 }
 

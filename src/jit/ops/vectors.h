@@ -11,6 +11,9 @@ Val inPieces(unsigned lanes, const Vals& sources, const std::function<Val(const 
 /// The intrinsic llvm.x86.avx512.NAME.ps.512, or .pd.512 for doubles, on floats of any length.
 /// A name with "mask." takes all lanes. `control` follows the sources and `rounding` comes last.
 struct Avx512 {
+  /// Roundings. All but the last also silence exceptions.
+  static constexpr int nearest = 8, down = 9, up = 10, zero = 11, current = 4;
+
   std::string_view name;
   std::optional<int> control = {}, rounding = {};
 
