@@ -136,6 +136,13 @@ uint32_t Body::growFrame(uint64_t bytes, uint32_t alignment) {
   return static_cast<uint32_t>(offset);
 }
 
+std::string_view Body::keep(const std::string& name) {
+  if (spelledNames_.size() == limits::familySize)
+    lexer.fail("a function lists more than {} branch targets and numbered variables",
+               limits::familySize);
+  return spelledNames_.emplace_back(name);
+}
+
 void Body::readVariables() {
   const std::string_view keyword = lexer.next();
   Formal variable{.isRegister = keyword == ".reg", .element = readElementType(lexer)};
@@ -159,7 +166,7 @@ void Body::readVariables() {
     const std::vector<std::string> names = variable.declarator.names(lexer);
     variable.declarator.family.reset();
     for (const std::string& name : names) {
-      variable.declarator.name = spelledNames_.emplace_back(name);
+      variable.declarator.name = keep(name);
       declareOne();
     }
   } while (lexer.accept(','));
@@ -271,9 +278,7 @@ void Body::readBranchTargets(std::string_view name) {
   do {
     const uint32_t line = lexer.token().line;
     for (const std::string& label : readDeclarator(lexer, {.type = ir::Type::B8}).names(lexer))
-      destinations.push_back(flow.label(spelledNames_.emplace_back(label), line));
-    if (destinations.size() > limits::familySize)
-      lexer.fail("a list has more than {} branch targets", limits::familySize);
+      destinations.push_back(flow.label(keep(label), line));
   } while (lexer.accept(','));
   lexer.expect(';');
   branchTargets[name] = std::move(destinations);

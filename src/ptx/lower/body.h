@@ -58,6 +58,7 @@ private:
   const Symbol& declare(std::string_view name, const Symbol& symbol,
                         std::optional<uint32_t> family = {});
   const Symbol& declareValues(const Formal& variable);
+  std::string_view keep(const std::string& name);
   void readVariables();
 
   void readDirective();

@@ -2,6 +2,7 @@
 
 #include "ptx/lower/body.h"
 #include "ptx/lower/handlers.h"
+#include "ptx/syntax/limits.h"
 
 #include <algorithm>
 
@@ -59,6 +60,8 @@ void Body::readInstruction() {
                    statement.operands_.size());
   checkTarget(std::max(handler->target, statement.needed_), isInlineAsm);
   endStatement();
+  if (function.valueCount() > limits::values)
+    statement.fail("the function computes more than {} values", limits::values);
 }
 
 void Body::checkTarget(unsigned lowest, bool isInlineAsm) const {
