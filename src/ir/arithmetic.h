@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include "ir/instruction.h"
 
 // The `mode` of some arithmetic ops. The first of each is the plain form.
 namespace heddle::ir {
@@ -9,6 +9,12 @@ enum class FmaMode : uint8_t {
   Fused,
   OutOfBounds, ///< Gives 0 for a factor that is the NaN with which a tensor copy pads.
 };
+
+/// Of an `FMul` that names no rounding: what a sum is given if the two are fused.
+enum class FusedProduct : uint8_t { Exact, Truncated };
+/// The multiply-add of compute capability 1.x is this and then an add.
+inline constexpr Operation truncatedProduct{
+    .op = Op::FMul, .type = Type::F32, .rounding = Rounding::Zero, .flush = true};
 
 /// Of `FMin` and `FMax`, as flags.
 enum class ExtremumMode : uint8_t {

@@ -18,7 +18,7 @@ class Tesla(HeddleTest):
                 # The multiply-add would give 0x1.400c8p-11 fused, and 0x1.401p-11 rounded.
                 self.assert_prints(
                     self.heddle("run", "./app"),
-                    f"denormal 0x0p+0\nmultiply-add 0x1.4p-11\ndouble {double}\n{LIBRARY}",
+                    f"denormal 0x0p+0\nmultiply-add 0x1.4p-11 0x1.4p-11\ndouble {double}\n{LIBRARY}",
                 )
 
 

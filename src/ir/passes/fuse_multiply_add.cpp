@@ -4,6 +4,7 @@
 // - Sums choose in order. Of two products, one takes that with fewer uses, or else the first; the
 //   other is then needed in a register, and is fused no further.
 #include "ir/analysis/definitions.h"
+#include "ir/arithmetic.h"
 #include "ir/builder.h"
 #include "ir/passes/passes.h"
 
@@ -144,8 +145,14 @@ private:
     Value factor = product.multiply.sources[0];
     if (terms_[sum.sources[side].id].isNegated != (subtracts && side == 1)) factor = negate(factor);
     if (subtracts && side == 0) addend = negate(addend);
-    sum.op = Op::Fma;
     sum.rounding = Rounding::Nearest;
+    if (product.multiply.modeAs<FusedProduct>() == FusedProduct::Truncated) {
+      sum.op = Op::FAdd;
+      sum.sources = {builder.compute(truncatedProduct, 32, {factor, product.multiply.sources[1]}),
+                     addend};
+      return;
+    }
+    sum.op = Op::Fma;
     sum.sources = {factor, product.multiply.sources[1], addend};
   }
 

@@ -1,5 +1,6 @@
 #include "ptx/lower/tesla_floats.h"
 
+#include "ir/arithmetic.h"
 #include "ir/builder.h"
 
 #include <algorithm>
@@ -108,17 +109,15 @@ void useTeslaFloats(ir::Function& function) {
     Instruction& instruction = code[index];
     if (!computesIn(instruction, Type::F32)) return false;
     instruction.flush = true;
-    // A named rounding keeps later passes from fusing, which these chips cannot do.
-    const bool canFuse = instruction.op == Op::FMul || instruction.op == Op::Fma;
-    if (canFuse && instruction.rounding == Rounding::Default)
-      instruction.rounding = Rounding::Nearest;
+    if (instruction.op == Op::FMul && instruction.rounding == Rounding::Default)
+      instruction.mode = asMode(ir::FusedProduct::Truncated);
     if (instruction.op != Op::Fma) return false;
 
-    const Value product = builder.compute(
-        {.op = Op::FMul, .type = Type::F32, .rounding = Rounding::Zero, .flush = true}, 32,
-        {instruction.sources[0], instruction.sources[1]});
+    const std::vector<Value>& sources = instruction.sources;
     instruction.op = Op::FAdd;
-    instruction.sources = {product, instruction.sources[2]};
+    if (instruction.rounding == Rounding::Default) instruction.rounding = Rounding::Nearest;
+    instruction.sources = {builder.compute(ir::truncatedProduct, 32, {sources[0], sources[1]}),
+                           sources[2]};
     return false;
   });
 }
