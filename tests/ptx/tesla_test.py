@@ -5,6 +5,8 @@ from pathlib import Path
 from harness import HeddleTest, main
 
 SOURCE = str(Path(__file__).with_name("tesla_arithmetic.cu"))
+# The multiply-adds would give 0x1.400c8p-11 fused, and 0x1.401p-11 rounded.
+FLOATS = "denormal 0x0p+0\nmultiply-add 0x1.4p-11 0x1.4p-11\n"
 LIBRARY = "library -0.3500 20.086 6.9078 32.000 -0.5064 0.8623\n"
 
 
@@ -15,10 +17,9 @@ class Tesla(HeddleTest):
                 built = self.heddle("cc", f"-arch={target}", SOURCE, "-o", "app")
                 self.assertEqual(built.returncode, 0, built.stderr)
                 self.assertEqual("Demoting to float" in built.stderr, target == "compute_10")
-                # The multiply-add would give 0x1.400c8p-11 fused, and 0x1.401p-11 rounded.
                 self.assert_prints(
                     self.heddle("run", "./app"),
-                    f"denormal 0x0p+0\nmultiply-add 0x1.4p-11 0x1.4p-11\ndouble {double}\n{LIBRARY}",
+                    f"{FLOATS}double {double}\n{LIBRARY}",
                 )
 
 
