@@ -17,3 +17,6 @@ foreach(source ${programs})
   heddle_script_test(${name} check_program.py
     ${CMAKE_CURRENT_BINARY_DIR}/${program} ${CMAKE_CURRENT_SOURCE_DIR}/${program}.out)
 endforeach()
+
+heddle_script_test(programs.kernel_cache kernel_cache_test.py
+  ${CMAKE_CURRENT_BINARY_DIR}/cases/funnel_shift ${CMAKE_CURRENT_SOURCE_DIR}/cases/funnel_shift.out)
