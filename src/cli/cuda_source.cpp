@@ -33,28 +33,39 @@ Words flagsOnFirstLine(std::string_view source) {
   return flags;
 }
 
-Words compileCommand(const std::string& path, arch::Architecture real, const Words& own) {
-  Words command{ownFile(), "cc"};
+Words withDefaults(const Words& own, arch::Architecture real) {
+  Words flags = own;
   const auto addUnless = [&](const std::string& flag,
                              std::initializer_list<std::string_view> rivals) {
     for (const std::string& given : own)
       for (const std::string_view rival : rivals)
         if (given.starts_with(rival)) return;
-    command.push_back(flag);
+    flags.push_back(flag);
   };
   addUnless("-arch=" + real.realName(),
             {"-arch", "-gencode", "--gpu-architecture", "--generate-code"});
   addUnless("-lineinfo", {"-G", "--device-debug"});
   addUnless("-O2", {"-O", "--optimize"});
-  if (!path.ends_with(".cu")) command.push_back("-x=cu");
-  command.push_back(path.starts_with('-') ? "./" + path : path);
-  command.insert(command.end(), own.begin(), own.end());
-  return command;
+  return flags;
 }
 
-/// Everything but the contents of files that decides what `command` builds.
-std::string commandKey(const Words& command) {
-  Words parts = command;
+/// nvcc pastes its input's path into shell commands, and reads meaning into its start and its end.
+/// A path that would not survive that is included from a file in `folder`.
+std::string inputFor(const std::string& path, const TemporaryFolder& folder) {
+  const std::string whole = fs::absolute(path), resolved = whole + fs::canonical(path).string();
+  if (path.ends_with(".cu") && !path.starts_with('-') &&
+      resolved.find_first_of("$`\\\"',\n") == std::string::npos)
+    return path;
+  if (whole.find_first_of("\"\n") != std::string::npos)
+    fail("nvcc cannot compile {}: its path has a double quote or a line break", path);
+  writeFile(folder / "source.cu", fmt::format("#include \"{}\"\n", whole));
+  return folder / "source.cu";
+}
+
+/// Everything but the contents of files that decides what is built.
+std::string commandKey(const std::string& path, const Words& flags) {
+  Words parts = flags;
+  parts.push_back(path);
   parts.push_back(fs::current_path());
   const std::string nvcc = findProgram("nvcc").value_or("");
   parts.push_back(nvcc + fileStamp(nvcc));
@@ -74,13 +85,15 @@ std::optional<std::string> contentsKey(std::string key, std::string_view inputs)
   return key;
 }
 
-/// The prerequisites of the make rule that nvcc writes: one a line, with spaces escaped.
+/// The prerequisites of the make rule that `heddle cc` writes, which has one on each line.
 Words prerequisites(std::string_view rule) {
   Words paths;
   for (std::string_view line : split(rule.substr(rule.find(" : ") + 2), '\n')) {
     if (line.ends_with('\\')) line.remove_suffix(1);
     std::string path(trim(line));
-    for (size_t at = 0; (at = path.find("\\ ", at)) != std::string::npos;) path.erase(at, 1);
+    for (const char* escape : {"\\ ", "\\#", "$$"})
+      for (size_t at = 0; (at = path.find(escape, at)) != std::string::npos; ++at)
+        path.erase(at, 1);
     if (!path.empty()) paths.push_back(std::move(path));
   }
   return paths;
@@ -98,26 +111,28 @@ bool changedSince(const Words& paths, fs::file_time_type start) {
 } // namespace
 
 std::string buildCudaSource(const std::string& path, arch::Architecture real) {
-  const Words flags = flagsOnFirstLine(readFile(path));
-  Words command = compileCommand(path, real, flags);
+  const Words flags = withDefaults(flagsOnFirstLine(readFile(path)), real);
   // nvcc lists the headers of one input only, so a build from several is never kept.
   const bool severalInputs =
       std::ranges::any_of(flags, [](const std::string& flag) { return fs::is_regular_file(flag); });
   const DiskCache cache = severalInputs ? DiskCache("", 0) : DiskCache::fromEnvironment();
-  const std::string listKey = commandKey(command);
+  const std::string listKey = commandKey(path, flags);
   if (const std::optional<std::string> inputs = cache.get(listKey))
     if (const std::optional<std::string> key = contentsKey(listKey, *inputs))
       if (std::optional<std::string> executable = cache.get(*key)) return std::move(*executable);
 
   const TemporaryFolder folder;
-  command.insert(command.end(), {"-o", folder / "program", "-MD", "-MF", folder / "rule"});
+  Words command{ownFile(), "cc", inputFor(path, folder), "-o", folder / "program"};
+  command.insert(command.end(), {"-MD", "-MF", folder / "rule"});
+  command.insert(command.end(), flags.begin(), flags.end());
   const fs::file_time_type start = fs::last_write_time(folder.path());
   const ProcessResult result = runProcess(command, {.captureErrors = false});
   fmt::print(stderr, "{}", result.output); // Stdout is the program's.
   if (result.status != 0) fail("cannot build {} for {}", path, real.realName());
 
   std::string executable = readFile(folder / "program");
-  const Words paths = prerequisites(readFile(folder / "rule"));
+  Words paths = prerequisites(readFile(folder / "rule"));
+  std::erase_if(paths, [&](const std::string& input) { return input.starts_with(folder.path()); });
   const std::string inputs = join(paths, "\n");
   const std::optional<std::string> key = contentsKey(listKey, inputs);
   if (key && !paths.empty() && !changedSince(paths, start)) {

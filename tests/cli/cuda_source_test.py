@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 from harness import HeddleTest, Result, main
 
@@ -24,9 +25,11 @@ HEADER = """#define TERM {}
 
 
 class CudaSource(HeddleTest):
+    name = "my app; $(touch oops), it's.CU"
+
     def setUp(self) -> None:
         super().setUp()
-        self.write("my app; $x.cu", SOURCE)
+        self.write(self.name, SOURCE)
         self.write("my headers/term.h", HEADER.format(1))
         # The host compiler, behind a script that notes each use.
         self.log = self.folder / "compiled"
@@ -35,7 +38,7 @@ class CudaSource(HeddleTest):
 
     def run_app(self, *options: str) -> Result:
         self.log.unlink(missing_ok=True)
-        return self.heddle("run", *options, "my app; $x.cu", "10", stdin="2")
+        return self.heddle("run", *options, self.name, "10", stdin="2")
 
     def check(self, output: str, *options: str, builds: bool) -> None:
         self.assert_prints(self.run_app(*options), output)
@@ -63,10 +66,20 @@ class CudaSource(HeddleTest):
     def test_it_runs_with_nowhere_to_cache(self) -> None:
         self.cache.write_text("a file where the folder should be")
         self.check("37 on 900\n", builds=True)
+        self.assertFalse((self.folder / "oops").exists())
 
     def test_a_compile_error_names_the_line(self) -> None:
         self.write("bad.cu", "\nint main() { return missing; }\n")
         self.assert_fails(self.heddle("run", "bad.cu"), 1, "bad.cu(2)", "cannot build bad.cu")
+
+    def test_a_missing_nvcc_is_named(self) -> None:
+        result = self.heddle("run", self.name, env={"PATH": str(self.folder)})
+        self.assert_fails(result, 1, "nvcc is not on PATH")
+
+    def test_the_demo(self) -> None:
+        result = self.heddle("run", Path(__file__).parents[2] / "examples/heat.cu")
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        self.assertIn("total heat 29875 before and 29875 after", result.stdout)
 
 
 main()
