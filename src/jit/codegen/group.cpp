@@ -98,10 +98,11 @@ void Group::forEachLane(Val mask, const std::function<void(Val lane)>& body) con
   if (mask.constant()) {
     const Variable next(builder.integer(64, 0));
     builder.doWhile([&] {
+      constexpr int64_t unroll = 4;
       const Val lane = next.get();
-      body(lane);
-      next.set(lane + 1);
-      return notEqual(lane + 1, lane.like(lanes));
+      for (int64_t step = 0; step < unroll; ++step) body(lane + step);
+      next.set(lane + unroll);
+      return notEqual(lane + unroll, lane.like(lanes));
     });
     return;
   }

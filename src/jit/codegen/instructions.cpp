@@ -66,6 +66,7 @@ Vals emitEffect(const Group& group, Values& values, const Instruction& instructi
     group.builder.fence(instruction.order == ir::Order::Sequential &&
                         instruction.scope != ir::Scope::Block);
     return {};
+  case Op::Prefetch: emitPrefetch(group, values, instruction); return {};
   case Op::Sleep: return {};
   case Op::SlotLoad:
   case Op::SlotStore:

@@ -70,6 +70,10 @@ private:
       group_.storeScratch(1 + index, isUniform_ ? lastActive(data_[index], mask_)
                                                 : splat(data_[index], group_.lanes));
     addressing_.callRuntime(isUniform_);
+    collectResults();
+  }
+
+  void collectResults() {
     for (size_t index = 0; index < results_.size(); ++index)
       results_[index].set(group_.loadScratch(1 + index, results_[index].type()));
   }
@@ -159,11 +163,16 @@ private:
   }
 
   void emitScattered() {
-    // The host gathers nothing narrower than 32 bits.
-    const unsigned overrun = isLoad_ && bits_ < 32 ? 4 - elements_.bytes : 0;
-    const Addressing::Scattered scattered = addressing_.scattered(overrun);
+    // The host's gathers are only quick on what is in its caches, and take at least 32 bits.
+    const bool gathers = isLoad_ && builder_.host().avx512 &&
+                         (hasWindow(access_.space) || access_.space == ir::Space::Const);
+    const Addressing::Scattered scattered =
+        addressing_.scattered(gathers && bits_ < 32 ? 4 - elements_.bytes : 0);
     either(
-        scattered.isSafe, [&] { isLoad_ ? gather(scattered) : scatter(scattered); },
+        scattered.isSafe,
+        [&] {
+          gathers ? gather(scattered) : isLoad_ ? loadLanes(scattered) : storeLanes(scattered);
+        },
         [&] { callRuntime(); });
   }
 
@@ -177,22 +186,36 @@ private:
     }
   }
 
-  /// Scalar stores beat the host's scatter instructions, and cost nothing for idle lanes.
-  void scatter(const Addressing::Scattered& scattered) {
+  void forEachElement(const Addressing::Scattered& scattered,
+                      const std::function<void(Val lane, unsigned element, Val pointer)>& body) {
     group_.storeScratch(0, splat(scattered.index, group_.lanes));
-    for (size_t element = 0; element < data_.size(); ++element)
-      if (data_[element].lanes() > 1) group_.storeScratch(1 + element, data_[element]);
     group_.forEachLane(mask_, [&](Val lane) {
       const Val index = group_.loadScratch(0, HostType::integer(scattered.index.bits()), lane);
       const Val pointer =
           builder_.offset(scattered.base, resize(index, 64, true) * scattered.scale);
-      for (size_t element = 0; element < data_.size(); ++element) {
-        const Val value = data_[element].lanes() > 1
-                              ? group_.loadScratch(1 + element, HostType::integer(bits_), lane)
-                              : data_[element];
-        builder_.store(value, builder_.offset(pointer, element * elements_.step),
-                       addressing_.hostAccess());
-      }
+      for (unsigned element = 0; element < elements_.count; ++element)
+        body(lane, element, builder_.offset(pointer, int64_t{element} * elements_.step));
+    });
+  }
+
+  void loadLanes(const Addressing::Scattered& scattered) {
+    forEachElement(scattered, [&](Val lane, unsigned element, Val pointer) {
+      group_.storeScratch(
+          1 + element, builder_.load(HostType::integer(bits_), pointer, addressing_.hostAccess()),
+          lane);
+    });
+    collectResults();
+  }
+
+  /// Scalar stores beat the host's scatter instructions, and cost nothing for idle lanes.
+  void storeLanes(const Addressing::Scattered& scattered) {
+    for (size_t element = 0; element < data_.size(); ++element)
+      if (data_[element].lanes() > 1) group_.storeScratch(1 + element, data_[element]);
+    forEachElement(scattered, [&](Val lane, unsigned element, Val pointer) {
+      const Val value = data_[element].lanes() > 1
+                            ? group_.loadScratch(1 + element, HostType::integer(bits_), lane)
+                            : data_[element];
+      builder_.store(value, pointer, addressing_.hostAccess());
     });
   }
 

@@ -8,4 +8,6 @@ namespace heddle::jit {
 Vals emitLoadOrStore(const Group& group, Values& values, const ir::Instruction& access, Val mask);
 Vals emitAtomic(const Group& group, Values& values, const ir::Instruction& atomic, Val mask);
 
+void emitPrefetch(const Group& group, const Values& values, const ir::Instruction& prefetch);
+
 } // namespace heddle::jit

@@ -6,6 +6,7 @@
 #include "jit/plan/lanes.h"
 #include "jit/plan/lower.h"
 #include "jit/plan/merge.h"
+#include "jit/plan/prefetch.h"
 #include "jit/plan/regions.h"
 #include "jit/plan/rewrite.h"
 #include "jit/plan/waits.h"
@@ -63,6 +64,7 @@ void cut(ir::Function& function, Plan& plan) {
     splitInductions(function, group);
   const Divergence group(function, plan.question());
   mergeAccesses(function, group);
+  insertPrefetches(function, group);
   std::optional<Divergence> block;
   if (!plan.tables.layout.isWarpForm) {
     block.emplace(overBlock(function, plan));
