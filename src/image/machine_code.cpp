@@ -3,6 +3,7 @@
 #include "assembler/listing.h"
 #include "ir/link.h"
 #include "ptx/parse.h"
+#include "support/environment.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -43,6 +44,14 @@ assembler::Options loadTimeOptions(std::span<const Image* const> ptx, arch::Arch
     device.variant = std::max(device.variant, image->architecture.variant);
   }
   return assemblerOptions(device, options);
+}
+
+ir::Module assembleIfAsked(ir::Module module) {
+  const std::vector<std::string> words =
+      optionWords(environmentVariable("HEDDLE_ASSEMBLE").value_or(""));
+  if (words.empty()) return module;
+  return assembleOnDemand(std::move(module),
+                          assemblerOptions(arch::parseReal(words[0]), join(words, " ")));
 }
 
 std::string assembleCubin(const ir::Module& module, arch::Architecture real,

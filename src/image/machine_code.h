@@ -12,6 +12,10 @@ assembler::Options assemblerOptions(arch::Architecture real, std::string_view pt
 /// Those that the driver assembles these PTX images with.
 assembler::Options loadTimeOptions(std::span<const Image* const> ptx, arch::Architecture device);
 
+/// `module`, or else what runs its machine code if HEDDLE_ASSEMBLE names a real architecture, with
+/// any options for the assembler after it.
+ir::Module assembleIfAsked(ir::Module module);
+
 /// The bytes of a cubin. If the options have -v, this prints ptxas's report on stderr.
 std::string assembleCubin(const ir::Module& module, arch::Architecture real,
                           std::string_view ptxasOptions);

@@ -46,7 +46,7 @@ struct Program::State {
   const arch::Board& board;
   DeviceCode code;
   Choice choice;
-  ir::Module module;
+  ir::Module module, runnable;
   ResourceTable resources{code, choice, module, board.chip};
 };
 
@@ -62,11 +62,12 @@ Program::Program(const Binary& binary, const arch::Board& board)
   if (!state.choice.ptx.empty())
     state.module = loading(binary.name, LoadError::Reason::InvalidPtx,
                            [&] { return parseAndLink(state.choice.ptx, binary.name); });
+  state.runnable = state.choice.ptx.empty() ? state.module : assembleIfAsked(state.module);
 }
 
 Program::~Program() = default;
 
-const ir::Module& Program::module() const { return state_->module; }
+const ir::Module& Program::module() const { return state_->runnable; }
 unsigned Program::ptxVersion() const { return state_->module.target; }
 
 unsigned Program::binaryVersion() const {

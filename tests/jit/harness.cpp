@@ -10,10 +10,15 @@
 
 namespace heddle::jit {
 
-TestLaunch::TestLaunch(const std::string& body, Dim3 grid, Dim3 block) : grid_(grid) {
+ir::Module parseTestModule(const std::string& body) {
+  return ptx::parse(".version 8.0\n.target sm_90\n.address_size 64\n" + body, "test.ptx");
+}
+
+TestLaunch::TestLaunch(const std::string& body, Dim3 grid, Dim3 block)
+    : TestLaunch(parseTestModule(body), grid, block) {}
+
+TestLaunch::TestLaunch(const ir::Module& module, Dim3 grid, Dim3 block) : grid_(grid) {
   setenv("HEDDLE_DUMP", "verify", /*replace=*/0); // It also keeps tests out of the user's cache.
-  const ir::Module module =
-      ptx::parse(".version 8.0\n.target sm_90\n.address_size 64\n" + body, "test.ptx");
   const auto index =
       std::ranges::find_if(module.functions, &ir::Declaration::isKernel) - module.functions.begin();
   const ir::Kernel kernel = ir::extractKernel(module, index, 0);
@@ -33,7 +38,8 @@ std::optional<Fault> TestLaunch::run() {
   const Launch launch{.host = this,
                       .grid = grid_,
                       .parameters = std::as_bytes(std::span(parameters_)),
-                      .symbols = symbols_};
+                      .symbols = symbols_,
+                      .addressBase = ranges_.empty() ? 0 : ranges_[0].begin >> 32 << 32};
   const uint64_t blocksAtOnce = mayWait(*program_) ? 1 : grid_.volume();
   std::list<Executor> waiting;
   for (uint64_t next = 0; next < grid_.volume() || !waiting.empty(); next += blocksAtOnce) {

@@ -6,11 +6,14 @@
 
 namespace heddle::jit {
 
+/// Parses `body` after a header for sm_90.
+ir::Module parseTestModule(const std::string& body);
+
 /// Runs the first kernel of some PTX on the calling thread, with no device under it.
 class TestLaunch : public Host {
 public:
-  /// `body` goes after a header for sm_90.
   TestLaunch(const std::string& body, Dim3 grid, Dim3 block);
+  TestLaunch(const ir::Module& module, Dim3 grid, Dim3 block);
 
   /// Appends a pointer parameter, and lets the kernel reach exactly that memory.
   template <class T>

@@ -49,7 +49,7 @@ std::byte* ThreadMemory::locate(Space space, uint64_t address, size_t bytes, Use
              int64_t(reinterpret_cast<uintptr_t>(memory.data()) - start)};
   } else {
     const uint64_t base =
-        state_.program().layout().addressBits == 32 ? state_.launch().addressBase : 0;
+        isNarrow_ || state_.program().layout().addressBits == 32 ? state_.launch().addressBase : 0;
     if (const auto reached = state_.launch().host->reach(base + address, use != Use::Read))
       found = {int64_t(std::max(reached->begin, base) - base), int64_t(reached->end - base),
                int64_t(base)};

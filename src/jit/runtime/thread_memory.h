@@ -7,8 +7,9 @@ namespace heddle::jit {
 /// Memory as one thread sees it, with every access checked. Failures throw `Fault`.
 class ThreadMemory : public Thread {
 public:
-  ThreadMemory(BlockState& state, uint32_t group, unsigned lane)
-      : state_(state), group_(group), lane_(lane) {}
+  /// Machine code for 1.x has `isNarrow` addresses, of 32 bits, whatever the size of its pointers.
+  ThreadMemory(BlockState& state, uint32_t group, unsigned lane, bool isNarrow = false)
+      : state_(state), group_(group), lane_(lane), isNarrow_(isNarrow) {}
 
   enum class Use : uint8_t { Read, Write, Atomic };
 
@@ -36,6 +37,7 @@ private:
   BlockState& state_;
   uint32_t group_;
   unsigned lane_;
+  bool isNarrow_;
 };
 
 } // namespace heddle::jit

@@ -1,0 +1,1 @@
+heddle_unit_tests(assembler DEPENDS heddle_assembler jit_harness heddle_jit_codegen)

@@ -1,0 +1,1 @@
+heddle_unit_tests(ir DEPENDS heddle_ptx)
