@@ -167,10 +167,13 @@ ir::Function liftFunction(const Code& code, const ir::Declaration& declaration) 
   fail("the machine code of {} cannot run: {}", declaration.name, error.what());
 }
 
+uint32_t sharedStartOf(arch::Architecture real) { return arch::referenceChip(real).shared.reservedPerBlock; }
+
 } // namespace
 
 ir::Module lift(Cubin cubin) {
   ir::Module module = cubin.module;
+  module.sharedStart = sharedStartOf(cubin.architecture);
   module.body = [held = std::make_shared<const Cubin>(std::move(cubin))](uint32_t index) {
     return liftFunction(held->code[index], held->module.functions[index]);
   };
@@ -181,6 +184,7 @@ ir::Module assembleOnDemand(ir::Module module, const Options& options) {
   module.body = [source = std::make_shared<const ir::Module>(module), options](uint32_t index) {
     return liftFunction(assembleFunction(*source, index, options), source->functions[index]);
   };
+  module.sharedStart = sharedStartOf(options.target);
   return module;
 }
 

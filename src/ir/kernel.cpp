@@ -182,7 +182,7 @@ struct Transcript {
 } // namespace
 
 Kernel extractKernel(const Module& module, uint32_t index, uint32_t reservedSharedBytes) {
-  return Extractor(module).extract(index, reservedSharedBytes);
+  return Extractor(module).extract(index, module.sharedStart.value_or(reservedSharedBytes));
 }
 
 Kernel extractFunction(const Module& module, uint32_t index) {

@@ -38,7 +38,7 @@ struct Kernel {
 };
 
 /// Gathers kernel `index` and builds SSA, with no other pass run. Its shared variables start after
-/// `reservedSharedBytes`.
+/// `reservedSharedBytes`, or at `Module::sharedStart`.
 Kernel extractKernel(const Module& module, uint32_t index, uint32_t reservedSharedBytes);
 
 /// The same for a device function that any kernel may call, so its shared variables are symbols.

@@ -57,6 +57,8 @@ constexpr uint64_t functionHandle(uint32_t index) { return (uint64_t{index} + 1)
 struct Module {
   unsigned target = 0; ///< The virtual architecture, as 10 * major + minor.
   unsigned addressBits = 64;
+  /// Where shared variables start, if machine code has fixed that; otherwise the board decides.
+  std::optional<uint32_t> sharedStart;
   std::vector<std::string> files{""};
   std::vector<Variable> variables;
   std::vector<Declaration> functions;

@@ -92,7 +92,7 @@ void accessAs(Request& request, const Elements& elements) {
   // A natural access is one unit; a merged one is a unit for each element.
   const unsigned unitBytes = elements.alignment, perUnit = unitBytes / sizeof(Element);
   request.forEachLane([&] {
-    const ThreadMemory memory(request.state, request.group, request.lane, site.addressBits == 32);
+    const ThreadMemory memory(request.state, request.group, request.lane, site.address.bits == 32);
     for (unsigned first = 0; first < elements.count; first += perUnit) {
       const uint64_t address =
           (addresses[request.lane] + uint64_t{first} * elements.step) & lowMask(site.address.bits);
