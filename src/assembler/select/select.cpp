@@ -124,8 +124,9 @@ private:
   /// Whether `value` is what a narrow load or op wrote, which leaves the rest of the register zero.
   bool isZeroExtended(Value value) const {
     const ir::Instruction* definition = definitionOf(value);
-    return definition && definition->op != Op::Phi && definition->op != Op::Resize &&
-           definition->op != Op::Unpack && definition->op != Op::Move && !isCall(*definition);
+    // These may hand on a whole register, of which the value is only the low part.
+    constexpr std::array copies{Op::Phi, Op::Select, Op::Move, Op::Resize, Op::Unpack};
+    return definition && std::ranges::count(copies, definition->op) == 0 && !isCall(*definition);
   }
 
   /// The word that `word` merely renames, if any.
