@@ -69,8 +69,6 @@ void fill(const cudaPitchedPtr& to, int value, cudaExtent extent, cudaStream_t s
 
 } // namespace
 
-ArrayStorage storageOf(cudaArray_const_t /*array*/) { unsupported("arrays"); }
-
 Copy boxCopy(const CopyEnd& to, const CopyEnd& from, const Extent& extent) {
   const auto place = [&](const CopyEnd& end) {
     return end.array ? arrayEnd(*end.array, end.at, extent)
@@ -96,6 +94,8 @@ Copy boxCopy(const cudaMemcpy3DParms& p) {
   const CopyEnd to = endOf(p.dstArray, p.dstPtr, p.dstPos);
   const CopyEnd from = endOf(p.srcArray, p.srcPtr, p.srcPos);
   const uint64_t width = p.extent.width * std::max<uint64_t>(elementBytes, 1);
+  if (to.array.has_value() != from.array.has_value() && p.extent.height > 1)
+    require(width <= (to.array ? from : to).memory.pitch);
   return boxCopy(to, from, {width, p.extent.height, p.extent.depth});
 }
 

@@ -20,17 +20,25 @@ inline bool repeats(AddressMode mode) {
   return mode == AddressMode::Wrap || mode == AddressMode::Mirror;
 }
 
-/// A coordinate in texels, rounded down to one more bit than a weight has.
-inline Ints fixedPoint(Floats coordinate, int size, AddressMode mode, bool isNormalized) {
+/// How many bits of a normalised coordinate's fraction are kept, or 0 if they are not normalised.
+inline unsigned coordinateBits(const Texture& texture) {
+  if (!texture.normalizesCoordinates) return 0;
+  const Image& image = texture.levels[0];
+  const uint32_t size = greater(image.width, image.height);
+  return size <= 1 << 13 ? 21 : size <= 1 << 14 ? 22 : 23;
+}
+
+/// A coordinate in texels, rounded down to one more bit than a weight has. `kept` is as above.
+inline Ints fixedPoint(Floats coordinate, int size, AddressMode mode, unsigned kept) {
   constexpr int bits = fractionBits + 1;
   constexpr float margin = 10; // No offset leads back into the image from here.
   auto x = Floats(flushDenormals(Ints(coordinate)));
-  if (!isNormalized)
+  if (kept == 0)
     return roundDown(within(x, -margin, static_cast<float>(size) + margin) * (1 << bits));
 
   x = repeats(mode) ? within(x, -0x1p24F, 0x1p24F) : within(x, -margin, margin);
   if (repeats(mode)) x -= convert<Floats>(convert<Ints>(x / 2) * 2);
-  const int kept = size <= 1 << 13 ? 21 : size <= 1 << 14 ? 22 : 23, spare = kept - bits;
+  const unsigned spare = kept - bits;
   const Ints scaled = roundDown(x * static_cast<float>(1 << kept));
   return (scaled >> spare) * size + ((scaled & ((1 << spare) - 1)) * size >> spare);
 }
@@ -52,7 +60,8 @@ inline Neighbours neighbours(Ints fixed, Ints offset, int size, AddressMode mode
   const Ints index = (fromCentres >> fractionBits) + offset;
   const Ints low = applyAddressMode(index, size, mode);
   const Ints high = applyAddressMode(index + 1, size, mode);
-  return {low, high, fromCentres & (wholeWeight - 1) & (low != high)};
+  const Ints isClamped = mode == AddressMode::Clamp ? low == high : Ints{};
+  return {low, high, fromCentres & (wholeWeight - 1) & ~isClamped};
 }
 
 /// The part of `weight` that a second weight stands for.

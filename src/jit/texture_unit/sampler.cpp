@@ -44,8 +44,8 @@ void samplePlain(const NativeCall& call, const Texture& texture, const TexelRead
     const auto width = static_cast<int>(reader.image().width);
     const auto height = static_cast<int>(reader.image().height);
     const AddressMode xMode = texture.addressModes[0], yMode = texture.addressModes[1];
-    x = fixedPoint(Floats(x), width, xMode, texture.normalizesCoordinates);
-    y = fixedPoint(Floats(y), height, yMode, texture.normalizesCoordinates);
+    x = fixedPoint(Floats(x), width, xMode, coordinateBits(texture));
+    y = fixedPoint(Floats(y), height, yMode, coordinateBits(texture));
     if (texture.blendsTexels) {
       const Neighbours xs = neighbours(x, Ints{}, width, xMode);
       const Neighbours ys = neighbours(y, Ints{}, height, yMode);
@@ -196,7 +196,7 @@ private:
       const AddressMode mode = !texture_.isSeamless ? texture_.addressModes[axis]
                                : onBothSides        ? AddressMode::Border
                                                     : AddressMode::Clamp;
-      const Ints fixed = fixedPoint(position_[axis], size, mode, texture_.normalizesCoordinates);
+      const Ints fixed = fixedPoint(position_[axis], size, mode, coordinateBits(texture_));
       if (onBothSides)
         axes_[axis] = neighbours(fixed, offsets_[axis], size, mode);
       else
