@@ -53,7 +53,9 @@ Val log2OfParts(Val mantissa, Val exponent) {
 
 /// An angle as a part of a turn, in [-0.5, 0.5].
 Val turnsOf(Val radians) {
-  const Val turns = radians * radians.likeFloat(0.5 * std::numbers::inv_pi);
+  // The hardware truncates this product, which is most of its error. We follow where that is free.
+  const Val turns = roundedProduct(radians, radians.likeFloat(0.5 * std::numbers::inv_pi),
+                                   hasAvx512(radians) ? Direction::Zero : Direction::Nearest);
   return turns - (nearestWhole(turns) + turns.like(0)); // Adding 0 keeps the sign of -0.
 }
 

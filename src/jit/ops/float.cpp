@@ -181,13 +181,14 @@ bool mayGiveDenormal(Op op) {
   }
 }
 
-/// A sum is exact near zero, and an approximation need not be.
+/// Only a product or quotient can round up from below the normal range.
 Val flushResult(const ir::Operation& operation, const FloatFormat& format, const Vals& sources,
                 Val result) {
   const Op op = operation.op;
-  const bool isExact =
-      operation.rounding != Rounding::Approximate && operation.rounding != Rounding::Full;
-  if (!isExact || op == Op::FAdd || op == Op::FSub) return format.flush(result);
+  const Rounding rounding = operation.rounding;
+  const bool isApproximate = rounding == Rounding::Approximate || rounding == Rounding::Full;
+  if (isApproximate || rounding == Rounding::Zero || op == Op::FAdd || op == Op::FSub)
+    return format.flush(result);
   Vals reals = widened(format, sources);
   const auto scale = [&](size_t i, double factor) {
     reals[i] = reals[i] * reals[i].likeFloat(factor);

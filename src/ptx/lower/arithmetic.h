@@ -34,6 +34,10 @@ std::optional<ir::Comparison> takeOrderedComparison(Statement& statement);
 /// Takes one of .rn, .rz, .rm and .rp.
 std::optional<ir::Rounding> takeRounding(Statement& statement);
 
+inline bool isDirected(ir::Rounding rounding) {
+  return rounding == ir::Rounding::Down || rounding == ir::Rounding::Up;
+}
+
 /// Any of the float instructions whose opcodes integers have too.
 void lowerFloat(Statement& statement);
 

@@ -32,6 +32,8 @@ Type takeComparedType(Statement& statement) {
 
 Comparison takeComparison(Statement& statement, Type type) {
   using enum Comparison;
+  if (info(type).kind == ir::TypeKind::Bits && !statement.has("eq") && !statement.has("ne"))
+    statement.fail("untyped bits compare only with .eq and .ne");
   if (const auto ordered = takeOrderedComparison(statement)) return *ordered;
   if (isFloat(type))
     return statement.require<Comparison>("comparison", {{"equ", EqU},

@@ -37,6 +37,10 @@ Side takeSide(Statement& statement) {
 
 bool isEightBitFloat(Type type) { return type == E4M3 || type == E5M2; }
 
+bool involvesEightBits(const Operation& operation) {
+  return isEightBitFloat(operation.type) || isEightBitFloat(operation.sourceType);
+}
+
 /// Pairs and TF32 convert only from and to a few types.
 bool exists(Side to, Side from) {
   if (isEightBitFloat(from.element)) return to.isPair && to.element == F16;
@@ -48,7 +52,7 @@ unsigned lowestTarget(const Operation& operation, bool isPair) {
   const auto involves = [&](Type type) {
     return operation.type == type || operation.sourceType == type;
   };
-  if (involves(E4M3) || involves(E5M2)) return 89;
+  if (involvesEightBits(operation)) return 89;
   if (involves(TF32)) {
     if (operation.rounding == Rounding::NearestAway) return 80;
     return operation.modeAs<ir::Overflow>() == ir::Overflow::LargestFinite ? 100 : 90;
@@ -75,6 +79,28 @@ void takeConversionRounding(Statement& statement, Operation& operation) {
   operation.rounding = rounding.value_or(isFloat(to) || isExact ? Default : Zero);
 }
 
+/// Takes .ftz, .sat, .relu and .satfinite, each only where it is allowed.
+void takeClamps(Statement& statement, Operation& operation, bool isPair) {
+  const Type to = operation.type, from = operation.sourceType;
+  const bool isPlain = !isPair && to != TF32;
+  const bool isToNearestOrZero = !isDirected(operation.rounding);
+  if (!isPlain && (!isToNearestOrZero ||
+                   (involvesEightBits(operation) && operation.rounding != Rounding::Nearest)))
+    statement.fail("this conversion cannot round that way");
+  if (isPlain) {
+    // The H100 ignores .ftz on the way to F16.
+    operation.flush = (to == F32 || from == F32) && statement.take("ftz") && to != F16;
+    operation.saturate = to != BF16 && from != BF16 && statement.take("sat");
+  }
+  const bool narrowsSingle = from == F32 && isFloat(to) && bitsOf(to) == 16;
+  if (isPlain && (!narrowsSingle || !isToNearestOrZero || operation.saturate)) return;
+  operation.relu = statement.take("relu");
+  if (!isEightBitFloat(from) && statement.take("satfinite"))
+    operation.mode = asMode(ir::Overflow::LargestFinite);
+  else if (isEightBitFloat(to))
+    statement.require("satfinite");
+}
+
 void convert(Statement& statement) {
   const Side to = takeSide(statement);
   const Side from = takeSide(statement);
@@ -82,14 +108,7 @@ void convert(Statement& statement) {
 
   Operation operation{.op = Op::Convert, .type = to.element, .sourceType = from.element};
   takeConversionRounding(statement, operation);
-  operation.flush = (to.element == F32 || from.element == F32) && statement.take("ftz");
-  if (to.element == F16) operation.flush = false; // The H100 ignores it there.
-  if (isEightBitFloat(to.element) && !statement.has("satfinite")) statement.require("satfinite");
-  if (isFloat(to.element) && to.element != F32 && to.element != F64) {
-    operation.relu = statement.take("relu");
-    if (statement.take("satfinite")) operation.mode = asMode(ir::Overflow::LargestFinite);
-  }
-  operation.saturate = !operation.relu && statement.take("sat");
+  takeClamps(statement, operation, to.isPair);
   if (!isFloat(to.element) && !isFloat(from.element) && !operation.saturate)
     operation.op = Op::Resize;
   statement.needs(lowestTarget(operation, to.isPair));

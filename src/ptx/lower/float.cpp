@@ -25,9 +25,7 @@ struct HalfTargets {
 };
 
 bool isHalf(Type type) { return bitsOf(elementOf(type)) == 16; }
-bool isDirected(Rounding rounding) {
-  return rounding == Rounding::Down || rounding == Rounding::Up;
-}
+
 /// Whether the type has .ftz and .sat.
 bool hasClamps(Type type) { return type == F32 || elementOf(type) == F16; }
 
@@ -129,6 +127,8 @@ void transcendental(Statement& statement) {
   Operation operation = takesHalves
                             ? begin(statement, op, {F16, F16x2, BF16, BF16x2, F32}, {75, 90})
                             : begin(statement, op, {F32});
+  if (operation.flush && (op == Op::Tanh || isHalf(operation.type)))
+    statement.fail(".ftz is not allowed here");
   takeApproximation(statement, operation);
   if (op == Op::Exp2 && elementOf(operation.type) == BF16) {
     statement.require("ftz");
