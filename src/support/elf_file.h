@@ -31,6 +31,7 @@ public:
   /// Null unless it has sections.
   const Elf64_Ehdr* header() const;
   size_t sectionCount() const { return sections_.size(); }
+  const Elf64_Shdr& sectionHeader(size_t sectionIndex) const { return sections_[sectionIndex]; }
   std::string_view sectionName(size_t sectionIndex) const;
   std::string_view contents(size_t sectionIndex) const;
   /// The bytes of the first section of that name; empty if there is none.

@@ -1,9 +1,9 @@
 #include "jit/runtime/loaded_object.h"
 
 #include "support/bits.h"
+#include "support/elf_file.h"
 #include "support/error.h"
 
-#include <elf.h>
 #include <sys/mman.h>
 
 #include <array>
@@ -11,7 +11,6 @@
 #include <cerrno>
 #include <cmath>
 #include <cstring>
-#include <vector>
 
 namespace heddle::jit {
 
@@ -84,50 +83,9 @@ struct Import {
   const void* address = nullptr;
 };
 
-/// A view of an ELF object that checks every offset.
-class ObjectFile {
-public:
-  explicit ObjectFile(std::string_view bytes) : bytes_(bytes) {
-    const auto header = table<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr)).front();
-    if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_REL ||
-        header.e_machine != EM_X86_64)
-      fail("compiled code is not an x86-64 ELF object");
-    sections = table<Elf64_Shdr>(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-    for (const Elf64_Shdr& section : sections) {
-      if (section.sh_type != SHT_SYMTAB) continue;
-      symbols = table<Elf64_Sym>(section.sh_offset, section.sh_size);
-      names_ = contents(sections.at(section.sh_link));
-    }
-  }
-
-  std::vector<Elf64_Shdr> sections;
-  std::vector<Elf64_Sym> symbols;
-
-  std::string_view contents(const Elf64_Shdr& section) const {
-    return range(section.sh_offset, section.sh_size);
-  }
-  std::string_view name(const Elf64_Sym& symbol) const {
-    const std::string_view rest = names_.substr(symbol.st_name);
-    return rest.substr(0, rest.find('\0'));
-  }
-  template <class Entry>
-  std::vector<Entry> table(size_t offset, size_t size) const {
-    const std::string_view source = range(offset, size);
-    std::vector<Entry> entries(size / sizeof(Entry));
-    source.copy(reinterpret_cast<char*>(entries.data()), entries.size() * sizeof(Entry));
-    return entries;
-  }
-
-private:
-  std::string_view range(size_t offset, size_t size) const {
-    if (offset > bytes_.size() || size > bytes_.size() - offset) fail("compiled code is truncated");
-    return bytes_.substr(offset, size);
-  }
-
-  std::string_view bytes_, names_;
-};
-
-bool isLoaded(const Elf64_Shdr& section) { return (section.sh_flags & SHF_ALLOC) != 0; }
+std::span<const Elf64_Rela> relocationsIn(std::string_view section) {
+  return {reinterpret_cast<const Elf64_Rela*>(section.data()), section.size() / sizeof(Elf64_Rela)};
+}
 
 void relocate(const Elf64_Rela& relocation, char* section, const Import& import, bool isExternal) {
   char* place = section + relocation.r_offset;
@@ -152,44 +110,49 @@ void LoadedObject::Unmap::operator()(char* memory) const { munmap(memory, bytes)
 
 LoadedObject::LoadedObject(std::string_view object,
                            const std::function<const void*(std::string_view)>& resolve) {
-  const ObjectFile file(object);
+  const ElfFile file = ElfFile::viewOf(object);
+  if (!file.header() || file.header()->e_type != ET_REL || file.header()->e_machine != EM_X86_64)
+    fail("compiled code is truncated, or is not an x86-64 ELF object");
+  const ElfFile::SymbolTable table = file.symbolTable(SHT_SYMTAB);
 
   // The imports come first, then the sections. Nothing is written once the code can run.
-  size_t bytes = file.symbols.size() * sizeof(Import);
-  std::vector<size_t> offsets;
-  for (const Elf64_Shdr& section : file.sections) {
-    offsets.push_back(roundUp(bytes, std::max<uint64_t>(section.sh_addralign, 1)));
-    if (isLoaded(section)) bytes = offsets.back() + section.sh_size;
+  size_t bytes = table.symbols.size() * sizeof(Import);
+  std::map<size_t, size_t> offsets; // Of the sections that are loaded.
+  for (size_t i = 0; i < file.sectionCount(); ++i) {
+    const Elf64_Shdr& section = file.sectionHeader(i);
+    if ((section.sh_flags & SHF_ALLOC) == 0) continue;
+    offsets[i] = roundUp(bytes, std::max<uint64_t>(section.sh_addralign, 1));
+    bytes = offsets[i] + section.sh_size;
   }
   void* mapping = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) fail("cannot map compiled code: {}", std::strerror(errno));
   memory_ = {static_cast<char*>(mapping), Unmap{bytes}};
-  const auto start = [&](size_t section) { return memory_.get() + offsets.at(section); };
-  for (size_t i = 0; i < file.sections.size(); ++i)
-    if (isLoaded(file.sections[i])) file.contents(file.sections[i]).copy(start(i), bytes);
+  for (const auto& [section, offset] : offsets)
+    file.contents(section).copy(memory_.get() + offset, bytes - offset);
 
   auto* imports = static_cast<Import*>(mapping);
-  for (size_t i = 1; i < file.symbols.size(); ++i) {
-    const Elf64_Sym& symbol = file.symbols[i];
-    const std::string_view name = file.name(symbol);
+  for (size_t i = 1; i < table.symbols.size(); ++i) {
+    const Elf64_Sym& symbol = table.symbols[i];
+    const std::string_view name = table.name(symbol);
     Import& import = *new (imports + i) Import;
     if (symbol.st_shndx == SHN_UNDEF) {
       import.address = resolve(name);
       if (!import.address) import.address = supportRoutine(name);
       if (!import.address) fail("compiled code calls {}, which is not defined", name);
-    } else if (symbol.st_shndx < SHN_LORESERVE) {
-      char* address = start(symbol.st_shndx) + symbol.st_value;
+    } else if (offsets.contains(symbol.st_shndx)) {
+      char* address = memory_.get() + offsets[symbol.st_shndx] + symbol.st_value;
       import.address = address;
       if (ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL) symbols_.emplace(name, address);
     }
   }
 
-  for (const Elf64_Shdr& section : file.sections) {
-    if (section.sh_type != SHT_RELA || !isLoaded(file.sections.at(section.sh_info))) continue;
-    for (const auto& relocation : file.table<Elf64_Rela>(section.sh_offset, section.sh_size)) {
+  for (size_t i = 0; i < file.sectionCount(); ++i) {
+    const Elf64_Shdr& section = file.sectionHeader(i);
+    if (section.sh_type != SHT_RELA || !offsets.contains(section.sh_info)) continue;
+    for (const Elf64_Rela& relocation : relocationsIn(file.contents(i))) {
       const size_t symbol = ELF64_R_SYM(relocation.r_info);
-      relocate(relocation, start(section.sh_info), imports[symbol],
-               file.symbols.at(symbol).st_shndx == SHN_UNDEF);
+      relocate(relocation, memory_.get() + offsets[section.sh_info], imports[symbol],
+               table.symbols[symbol].st_shndx == SHN_UNDEF);
     }
   }
   if (mprotect(mapping, bytes, PROT_READ | PROT_EXEC) != 0)

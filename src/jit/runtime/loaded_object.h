@@ -11,8 +11,8 @@ namespace heddle::jit {
 /// run with a warm cache never pays for it.
 class LoadedObject {
 public:
-  /// `resolve` gives the address of an undefined symbol, or null to look among the C library's
-  /// and the compiler's support routines.
+  /// `object` is aligned as the heap aligns it. `resolve` gives the address of an undefined symbol,
+  /// or null to look among the C library's and the compiler's support routines.
   LoadedObject(std::string_view object,
                const std::function<const void*(std::string_view)>& resolve);
 
