@@ -125,8 +125,9 @@ Addressing::Bounds Addressing::bounds() {
             pointerAt(offsetof(Context, parameters))};
   case Space::Local: {
     const Val bytes = sizeAt(offsetof(Context, localBytes));
-    return {zero, bytes,
-            builder_.offset(pointerAt(offsetof(Context, local)), bytes * resize(group_.index, 64))};
+    const Val position =
+        group_.plan.tables.layout.sharesLocalMemory() ? zero : resize(group_.index, 64);
+    return {zero, bytes, builder_.offset(pointerAt(offsetof(Context, local)), bytes * position)};
   }
   default: break;
   }

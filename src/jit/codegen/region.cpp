@@ -1,5 +1,7 @@
 #include "jit/codegen/region.h"
 
+#include "ir/edit.h"
+
 #include <algorithm>
 
 namespace heddle::jit {
@@ -31,14 +33,6 @@ public:
   }
 
 private:
-  template <class Visit>
-  void forEachPhi(BlockId block, Visit visit) const {
-    for (const Instruction& phi : function_.blocks[block].instructions) {
-      if (phi.op != Op::Phi) break;
-      visit(phi);
-    }
-  }
-
   /// Starts the record of who arrives at a node, and with what: nothing where all its parent's
   /// lanes do, a flag where all or none do, and otherwise a mask.
   void expect(NodeId id) {
@@ -46,14 +40,14 @@ private:
       arrivals_[id] = Variable(builder_.integer(1, 0, divergence_.isWhole(id) ? 1 : group_.lanes));
     if (structure_[id].isHeader) return;
     const BlockId block = structure_[id].block;
-    forEachPhi(block, [&](const Instruction& phi) {
+    for (const Instruction& phi : phisOf(function_.blocks[block])) {
       const HostType type = HostType::integer(function_.bits(phi.result()),
                                               values_.isUniform(phi.result()) ? 1 : group_.lanes);
       // Idle lanes get zero because LLVM lets an undefined one spoil whatever tests the vector.
       phis_[phi.result().id] =
           Variable(divergence_.isCoherent(block) ? builder_.undefined(type)
                                                  : builder_.integer(type.bits, 0, type.lanes));
-    });
+    }
   }
 
   void emitLoop(NodeId header, Val mask) {
@@ -119,14 +113,14 @@ private:
   /// emitted here: each node tests its own record.
   void emitEdge(BlockId from, BlockId to, Val mask, Val condition) {
     const size_t edge = function_.predecessorIndex(from, to);
-    forEachPhi(to, [&](const Instruction& phi) {
+    for (const Instruction& phi : phisOf(function_.blocks[to])) {
       const Variable& variable = phis_[phi.result().id];
       const Val value = values_.isUniform(phi.result()) ? values_.scalar(phi.sources[edge])
                                                         : values_.vector(phi.sources[edge]);
       // Of coherent edges, the one that is taken is the last to be reached.
       variable.set(divergence_.isCoherent(to) ? value
                                               : select(mask & condition, value, variable.get()));
-    });
+    }
     const NodeId target =
         structure_.isBackEdge(from, to) ? structure_.nodeOf(to) : structure_.entryOf(to);
     const Variable& arrivals = arrivals_[target];

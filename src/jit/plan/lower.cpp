@@ -98,8 +98,7 @@ void branchAroundGuards(ir::Function& function) {
         const Value merged = std::exchange(result, function.newValue(bits));
         builder.append({.op = Op::Phi}, {merged}, {result, function.constant(bits, 0)});
       }
-      auto& rest = function.blocks[join].instructions;
-      rest.insert(rest.begin(), phis.begin(), phis.end());
+      prepend(function.blocks[join], std::move(phis));
     }
   }
 }
@@ -148,8 +147,7 @@ void lowerOps(ir::Kernel& kernel, Tables& tables) {
       const ir::Operation load{
           .op = Op::SlotLoad, .index = transfer_slot::frame, .detail = GuessedWord};
       frame = builder.resize(builder.compute(load, 64, {}), 32);
-      auto& first = routine.code.blocks[0].instructions;
-      first.insert(first.begin(), prologue.begin(), prologue.end());
+      prepend(routine.code.blocks[0], std::move(prologue));
     }
     rewrite(routine.code, [&](Builder& builder, Instruction& instruction) {
       Value value;

@@ -1,6 +1,7 @@
 #include "jit/plan/regions.h"
 
 #include "ir/analysis/definitions.h"
+#include "ir/edit.h"
 #include "ir/passes/passes.h"
 #include "jit/plan/lower.h"
 #include "jit/plan/rewrite.h"
@@ -54,8 +55,7 @@ public:
       for (const BlockId previous : function_.blocks[block].predecessors)
         out_.blocks[blockCopy_[block]].predecessors.push_back(blockCopy_[previous]);
       size_t position = 0;
-      for (Instruction& phi : out_.blocks[blockCopy_[block]].instructions) {
-        if (phi.op != Op::Phi) break;
+      for (Instruction& phi : phisOf(out_.blocks[blockCopy_[block]])) {
         for (const BlockId previous : function_.blocks[block].predecessors)
           phi.sources.push_back(edgeValues_.at({previous, block})[position]);
         ++position;
@@ -112,8 +112,7 @@ private:
   std::vector<Value> phiSources(Builder& builder, BlockId from, BlockId to) {
     std::vector<Value> values;
     const size_t edge = function_.predecessorIndex(from, to);
-    for (const Instruction& phi : function_.blocks[to].instructions) {
-      if (phi.op != Op::Phi) break;
+    for (const Instruction& phi : phisOf(function_.blocks[to])) {
       values.push_back(use(builder, phi.sources[edge]));
     }
     return values;
@@ -277,8 +276,7 @@ void passOperandsInSlots(ir::Function& function, Plan& plan) {
           .op = Op::SlotLoad, .index = operandSlot(position), .detail = VaryingWord};
       define(builder, value, builder.resize(builder.compute(load, 64, {}), function.bits(value)));
     }
-    auto& instructions = function.blocks[block].instructions;
-    instructions.insert(instructions.begin(), prologue.begin(), prologue.end());
+    prepend(function.blocks[block], std::move(prologue));
   }
 }
 

@@ -2,12 +2,13 @@
 
 #include "ir/analysis/definitions.h"
 #include "ir/analysis/liveness.h"
-#include "ir/builder.h"
+#include "ir/edit.h"
 #include "ir/passes/passes.h"
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 namespace heddle::jit {
 
@@ -38,17 +39,13 @@ public:
           instruction.forEachUse([&](Value& value) { value = local(value); });
       for (const BlockId next : function_.blocks[block].successors) {
         const size_t edge = function_.predecessorIndex(block, next);
-        for (Instruction& phi : function_.blocks[next].instructions) {
-          if (phi.op != Op::Phi) break;
+        for (Instruction& phi : phisOf(function_.blocks[next])) {
           phi.sources[edge] = local(phi.sources[edge]);
         }
       }
     }
-    auto& entry = function_.blocks[blocks.front()].instructions;
-    const auto afterPhis =
-        std::ranges::find_if(entry, [](const Instruction& i) { return i.op != Op::Phi; });
-    entry.insert(afterPhis, prologue_.begin(), prologue_.end());
-    prologue_.clear();
+    ir::Block& entry = function_.blocks[blocks.front()];
+    insert(entry, phisOf(entry).size(), std::exchange(prologue_, {}));
   }
 
 private:
@@ -123,8 +120,7 @@ SlotAssignment assignSlots(const ir::Function& function, const Crossing& crossin
   std::vector<const Instruction*> phis;
   for (uint32_t region = 1; region < regions.size(); ++region) {
     result.live[region] = liveness.in[regions[region].front()];
-    for (const Instruction& phi : function.blocks[regions[region].front()].instructions) {
-      if (phi.op != Op::Phi) break;
+    for (const Instruction& phi : phisOf(function.blocks[regions[region].front()])) {
       result.live[region].push_back(phi.result());
       phis.push_back(&phi);
     }

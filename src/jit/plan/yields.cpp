@@ -107,14 +107,19 @@ void insertYields(ir::Function& function) {
     if (finder.has(loop, observes) && finder.exitDependsOnState(loop))
       yields.emplace_back(&loop, !finder.has(loop, doesWork));
 
+  // A cycle with several entries is too rare to look into.
+  if (anyInstruction(function, observes)) {
+    for (const BlockId entry : finder.loops().irreducibleEntries())
+      ir::insert(function.blocks[entry], phisOf(function.blocks[entry]).size(),
+                 {{{.op = Op::Yield}}});
+  }
   for (const auto& [loop, onlySpins] : yields) {
     BlockId block = loop->latches[0];
     const ir::Location location = function.blocks[block].terminator().location;
     if (function.blocks[block].successors.size() > 1)
       block = ir::splitEdge(function, block, loop->header);
-    auto& instructions = function.blocks[block].instructions;
-    instructions.insert(instructions.end() - 1,
-                        {{.op = Op::Yield, .mode = onlySpins}, {}, {}, {}, location});
+    insertBeforeTerminator(function.blocks[block],
+                           {{{.op = Op::Yield, .mode = onlySpins}, {}, {}, {}, location}});
   }
 }
 

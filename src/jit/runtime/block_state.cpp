@@ -36,7 +36,7 @@ void BlockState::bind(const Program& program, const Launch& launch) {
       {{&parameters, parameterBytes},
        {&shared, sharedBytes},
        {&slots, size_t{layout.groupSlotBytes} * geometry().groups()},
-       {&local, size_t{localBytes} * geometry().groups()}}};
+       {&local, size_t{localBytes} * (layout.sharesLocalMemory() ? 1 : geometry().groups())}}};
   size_t needed = size_t{2} * slackBytes + size_t{2} * cacheLine;
   for (const auto& [pointer, bytes] : parts) needed += roundUp(bytes, cacheLine);
   if (needed > capacity_) {

@@ -106,6 +106,9 @@ struct Layout {
   uint32_t regions = 0, ranges = 0;
   uint32_t groupSlotBytes = 0;
   uint32_t dynamicSharedStart = 0, staticSharedBytes = 0, parameterBytes = 0;
+
+  /// Groups that each run to their end in turn can use the same local memory, which stays cached.
+  bool sharesLocalMemory() const { return !isWarpForm && regions == 1; }
 };
 
 struct Tables {

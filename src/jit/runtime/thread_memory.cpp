@@ -21,7 +21,8 @@ bool fits(uint64_t offset, size_t bytes, uint64_t size) {
 std::span<std::byte> ThreadMemory::memoryOf(Space space) const {
   if (space == Space::Shared) return {state_.shared, state_.sharedBytes};
   if (space == Space::Param) return {state_.parameters, state_.parameterBytes};
-  return {state_.local + size_t{state_.localBytes} * group_, state_.localBytes};
+  const size_t position = state_.program().layout().sharesLocalMemory() ? 0 : group_;
+  return {state_.local + state_.localBytes * position, state_.localBytes};
 }
 
 Space ThreadMemory::spaceAt(uint64_t address) const {
