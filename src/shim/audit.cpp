@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include <cerrno>
+#include <set>
 
 namespace heddle::shim {
 namespace {
@@ -74,6 +75,8 @@ bool refuseDriverTo(const link_map& object) {
   const bool holdsRuntime = (table.symbols.empty() && !file.section(".nv_fatbin").empty()) ||
                             contains(file.section(".rodata"), "cudaErrorInsufficientDriver");
   if (!holdsRuntime) return false;
+  static auto* const named = new std::set<std::string>;
+  if (!named->insert(nameOf(object)).second) return true;
   say(strippedMessage(object) + "Its CUDA calls will fail. " + relinkAdvice +
       "; NVIDIA's closed libraries, such as cuBLAS and cuFFT, cannot run on Heddle");
   return true;
