@@ -42,6 +42,17 @@ Words dryRunArguments(const CommandLine& line) {
   return arguments;
 }
 
+/// Libraries such as CUB choose their kernels by this macro, so it lists the targets asked for.
+Step withArchitectureList(const Step& step, const CommandLine& line) {
+  const std::string macro = "-D__CUDA_ARCH_LIST__=";
+  const std::optional<std::string> standIns = step.value(macro);
+  if (!standIns) return step;
+  Words values;
+  for (const Target& target : line.targets) values.push_back(archMacroValue(target.ptx));
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  return step.replacing(macro + *standIns, macro + join(values, ","));
+}
+
 /// The images of a fat binary, with the bytes that they point into.
 class Images {
 public:
@@ -217,7 +228,7 @@ int compile(const Words& arguments) {
     const TemporaryFolder folder;
     const Recipe recipe(dryRunArguments(line), folder.path(), line.has("-v", "--verbose"));
     Replay replay(line, recipe);
-    for (const Step& step : recipe.steps()) replay.perform(step);
+    for (const Step& step : recipe.steps()) replay.perform(withArchitectureList(step, line));
     return 0;
   } catch (const ToolFailure& failure) {
     return failure.status;

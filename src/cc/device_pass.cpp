@@ -13,8 +13,6 @@ using arch::Architecture;
 
 constexpr std::string_view archMacro = "-D__CUDA_ARCH__=", preprocessedSuffix = ".cpp1.ii";
 
-std::string macroValue(Architecture ptx) { return std::to_string(ptx.version * 10); }
-
 /// Each target has a preprocessed file of its own.
 Step withOwnFile(const Step& step, Architecture ptx) {
   return step.replacing(preprocessedSuffix,
@@ -30,6 +28,8 @@ Step ciccFor(const Step& cicc, Architecture ptx) {
 
 Architecture standIn(Architecture ptx) { return std::max(ptx, arch::lowestInNvcc); }
 
+std::string archMacroValue(Architecture ptx) { return std::to_string(ptx.version * 10); }
+
 bool DevicePass::startsWith(const Step& step) { return step.has("-E") && step.value(archMacro); }
 
 bool DevicePass::standsInFor(Architecture ptx) const {
@@ -38,13 +38,13 @@ bool DevicePass::standsInFor(Architecture ptx) const {
                           : preprocessor_.value("-D__CUDA_ARCH_FAMILY_SPECIFIC__=")
                               ? Variant::Family
                               : Variant::Portable;
-  return preprocessor_.value(archMacro) == macroValue(standIn(ptx)) && variant == ptx.variant;
+  return preprocessor_.value(archMacro) == archMacroValue(standIn(ptx)) && variant == ptx.variant;
 }
 
 Step DevicePass::preprocessorFor(Architecture ptx) const {
   const Step step =
       preprocessor_.replacing(std::string(archMacro) + preprocessor_.value(archMacro).value_or(""),
-                              std::string(archMacro) + macroValue(ptx));
+                              std::string(archMacro) + archMacroValue(ptx));
   const bool isIntermediate = step.after("-o").value_or("").ends_with(preprocessedSuffix);
   return isIntermediate ? withOwnFile(step, ptx) : step;
 }
@@ -78,9 +78,8 @@ std::string DevicePass::ptxName(const Step& cicc, Architecture ptx) {
 std::string DevicePass::compile(const Step& cicc, Architecture ptx) const {
   // What cicc writes is not yet for the target, so a failure must not leave it as the output.
   const TemporaryFolder folder;
-  const bool isDropped = ptx != standIn(ptx);
-  // With line information, what the target lacks is reported at its line of the source.
-  const bool addsLines = isDropped && !cicc.has("-generate-line-info") && !cicc.has("-g");
+  // With line information, errors and listings of machine code can point into the source.
+  const bool addsLines = !cicc.has("-generate-line-info") && !cicc.has("-g");
   const Step redirected = cicc.replacing(
       cicc.text().substr(cicc.text().rfind(" -o \"")),
       fmt::format("{} -o \"{}\"", addsLines ? " -generate-line-info" : "", folder / "nvcc.ptx"));
@@ -91,7 +90,7 @@ std::string DevicePass::compile(const Step& cicc, Architecture ptx) const {
   runExplained(ciccFor(redirected, ptx), ptx, &redirected);
 
   std::string text = readFile(folder / "nvcc.ptx");
-  if (isDropped) {
+  if (ptx != standIn(ptx)) {
     std::vector<std::string> warnings;
     text = ptx::retarget(std::move(text), ptxName(cicc, ptx), ptx.version, warnings);
     if (!cicc.has("-w"))

@@ -7,6 +7,9 @@ namespace heddle::cc {
 /// The virtual architecture that nvcc is asked for in place of `ptx`.
 arch::Architecture standIn(arch::Architecture ptx);
 
+/// The value of `__CUDA_ARCH__`.
+std::string archMacroValue(arch::Architecture ptx);
+
 /// nvcc's steps from one source file to PTX, repeated with the `__CUDA_ARCH__` of each target that
 /// the steps' own architecture stands in for.
 class DevicePass {
