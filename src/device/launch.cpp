@@ -1,5 +1,6 @@
 #include "device/launch.h"
 
+#include "arch/occupancy.h"
 #include "device/module.h"
 #include "device/system.h"
 #include "support/message.h"
@@ -8,6 +9,18 @@
 
 namespace heddle::device {
 namespace {
+
+/// On the old boards the count is from Heddle's assembler, which the user may never have seen.
+[[noreturn]] void refuseRegisters(const Function& function, const arch::Board& board,
+                                  uint32_t threads) {
+  if (board.chip.architecture < arch::lowestInNvcc)
+    say("kernel {} uses {} registers a thread, and a block of {} threads on the {} leaves {}; "
+        "build "
+        "with -maxrregcount, or give the kernel __launch_bounds__",
+        demangle(function.declaration().name), function.attributes().numRegs, threads, board.name,
+        arch::maxRegistersPerThread(board.chip, threads, 1));
+  refuse(cudaErrorLaunchOutOfResources);
+}
 
 void checkShape(const Launch& launch, const arch::Limits& limits) {
   constexpr cudaError_t invalid = cudaErrorInvalidConfiguration;
@@ -49,7 +62,7 @@ void prepare(Launch& launch) {
   checkCluster(launch);
 
   const auto threads = static_cast<uint32_t>(launch.block.volume());
-  require(library.registersFit(function.index(), threads), cudaErrorLaunchOutOfResources);
+  if (!library.registersFit(function.index(), threads)) refuseRegisters(function, board, threads);
   if (launch.isCooperative) {
     require(board.chip.features.cooperativeLaunch, cudaErrorNotSupported);
     const uint64_t resident =
