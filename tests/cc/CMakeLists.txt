@@ -1,0 +1,2 @@
+heddle_script_test(cc.build build_test.py)
+heddle_script_test(cc.targets targets_test.py)
