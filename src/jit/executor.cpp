@@ -1,5 +1,6 @@
 #include "jit/executor.h"
 
+#include "jit/runtime/flush_mode.h"
 #include "jit/runtime/warp_scheduler.h"
 
 namespace heddle::jit {
@@ -10,6 +11,7 @@ struct Executor::State {
 
   template <class Work>
   auto guarded(Work work) {
+    const FlushMode mode(block.program().layout().flushesDenormals);
     if (_setjmp(block.escape) != 0) return decltype(work())::Faulted;
     return work();
   }

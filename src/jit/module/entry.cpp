@@ -26,7 +26,7 @@ void show(const ir::Kernel& kernel, const Plan& plan) {
 
 void heddleGenerateCode(const ir::Kernel& kernel, const Specialisation& specialisation,
                         Compiled& result) {
-  Unit unit(makePlan(kernel, specialisation, detectHost().vectorBits));
+  Unit unit(makePlan(kernel, specialisation, detectHost()));
   show(kernel, unit.plan);
   unit.plan.tables.layout.isWarpForm ? emitWarpForm(unit) : emitBlockForm(unit);
   unit.plan.tables.layout.ranges = unit.ranges.size();

@@ -65,12 +65,6 @@ Val extremum(const ir::Operation& operation, const FloatFormat& format, Val a, V
   return select(format.isNan(a) | format.isNan(b), a.like(format.magnitudeMask()), number);
 }
 
-/// Division and square root make most NaNs, and are slow enough to hide giving them the GPU's sign.
-Val withGpuNan(Val a) {
-  if (a.bits() == 64) return a;
-  return select(isNan(a), asFloat(asInteger(a).like(0x7fffffff)), a);
-}
-
 Val approximateQuotient(Val a, Val b, bool flushes) {
   // The reciprocal of a divisor beyond 2^126 counts as zero.
   if (flushes)
@@ -118,10 +112,10 @@ Val compute(const ir::Operation& operation, const Vals& x) {
     return roundedFma(a, x[1], x[2], bitsOf(operation.type) == 16 ? Direction::Odd : direction);
   case Op::FDiv:
     if (isApproximate) return approximateQuotient(a, x[1], operation.flush);
-    return withGpuNan(roundedQuotient(a, x[1], direction));
+    return roundedQuotient(a, x[1], direction);
   case Op::Rcp:
     return isApproximate ? estimate(operation, a) : roundedQuotient(a.like(1), a, direction);
-  case Op::Sqrt: return withGpuNan(roundedSqrt(a, direction));
+  case Op::Sqrt: return roundedSqrt(a, direction);
   case Op::Rsqrt: return estimate(operation, a);
   case Op::Sin: return approximate::sin(a);
   case Op::Cos: return approximate::cos(a);

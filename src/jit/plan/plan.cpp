@@ -2,6 +2,7 @@
 
 #include "ir/passes/passes.h"
 #include "jit/plan/expand.h"
+#include "jit/plan/floats.h"
 #include "jit/plan/induction.h"
 #include "jit/plan/lanes.h"
 #include "jit/plan/lower.h"
@@ -88,7 +89,7 @@ void layOutSlots(Tables& tables) {
 
 } // namespace
 
-Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, unsigned vectorBits) {
+Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host) {
   Plan plan;
   Layout& layout = plan.tables.layout;
   Geometry& geometry = layout.geometry;
@@ -96,12 +97,15 @@ Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, unsigned 
   ir::prepare(kernel);
   forEachBody(kernel, expandCompoundOps);
   describe(kernel, plan);
+  // Without these two, the code that stands in for them needs denormals.
+  layout.flushesDenormals = host.f16c && host.fma && leaveFlushingToHost(kernel);
   geometry = chooseGeometry(kernel, specialisation);
   const bool needsWholeWarps = anyInstruction(kernel, seesWarps);
   lowerOps(kernel, plan.tables);
   dismissPadding(kernel.entry(), geometry);
   forEachBody(kernel, [&](ir::Function& function) {
     ir::simplify(function);
+    canonicaliseNans(function);
     lowerControl(function);
     insertYields(function);
     insertRendezvous(function, geometry, &function == &kernel.entry());
@@ -114,7 +118,7 @@ Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, unsigned 
   layout.hasCalls = anyInstruction(kernel, isCall);
   if (!layout.isWarpForm && !needsWholeWarps)
     geometry.lanes = chooseLanes(kernel.entry(), Divergence(kernel.entry(), plan.question()),
-                                 geometry, vectorBits);
+                                 geometry, host.vectorBits);
 
   forEachBody(kernel, [&](ir::Function& function) {
     interleaveLocalMemory(function, geometry.lanes);

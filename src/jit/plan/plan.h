@@ -2,6 +2,7 @@
 
 #include "ir/kernel.h"
 #include "jit/compile.h"
+#include "jit/llvm/host.h"
 #include "jit/plan/divergence.h"
 #include "jit/runtime/tables.h"
 
@@ -25,7 +26,7 @@ struct Plan {
   }
 };
 
-/// Chooses the form and the number of lanes, for a host whose vectors have `vectorBits` bits.
-Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, unsigned vectorBits);
+/// Chooses the form and the number of lanes, for a host.
+Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host);
 
 } // namespace heddle::jit

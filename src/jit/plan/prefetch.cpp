@@ -18,6 +18,10 @@ Slope slopeOf(const ir::Function& function, const Instruction& instruction,
               const std::vector<Slope>& slopes) {
   if (instruction.op == Op::Special)
     return instruction.modeAs<ir::SpecialRegister>() == ir::SpecialRegister::BlockX ? 1 : 0;
+  if (instruction.op == Op::Phi) { // Where it starts is a good guess.
+    for (const ir::Value source : instruction.sources)
+      if (slopes[source.id]) return slopes[source.id];
+  }
   if (!isPure(instruction.op) && instruction.space != ir::Space::Param) return std::nullopt;
   if (!std::ranges::all_of(instruction.sources,
                            [&](ir::Value source) { return slopes[source.id].has_value(); }))
@@ -61,14 +65,14 @@ void insertPrefetches(ir::Function& function, const Divergence& divergence) {
   rewrite(function, [&](ir::Builder& builder, const Instruction& access) {
     const bool isInLoop = divergence.structure()[divergence.structure().nodeOf(block)].header != 0;
     if (isTerminator(access.op)) ++block;
-    if ((access.op != Op::Load && access.op != Op::Store) || access.space != ir::Space::Global ||
-        isInLoop)
+    if ((access.op != Op::Load && access.op != Op::Store) || access.space != ir::Space::Global)
       return false;
     const ir::Value address = access.sources[0];
     const int64_t slope = slopes[address.id].value_or(0);
     const Shape& shape = divergence.shape(address);
-    if (slope <= 0 || slope > longestSlope || !shape.hasStrides() || shape.isFlat() ||
-        function.bits(address) != 64 ||
+    // In a loop, only a block that streams through whole rows of its own, as in a grid-stride loop.
+    if (slope <= (isInLoop ? cacheLine : 0) || slope > longestSlope || !shape.hasStrides() ||
+        shape.isFlat() || function.bits(address) != 64 ||
         !covered.emplace(address, (access.offset + cacheLine / 2) / cacheLine).second)
       return false;
     builder.append({.op = Op::Prefetch,

@@ -1,6 +1,7 @@
 #include "jit/runtime/services.h"
 
 #include "jit/runtime/bulk_copy.h"
+#include "jit/runtime/flush_mode.h"
 #include "jit/runtime/thread_memory.h"
 #include "support/error.h"
 
@@ -169,6 +170,7 @@ uint64_t readClock(ir::Timer timer, const Launch& launch) {
 }
 
 void native(Request& request) {
+  const FlushMode mode(false);
   const Site& site = request.site;
   const std::span<NativeCall::Lanes> rows(request.state.scratch);
   const NativeCall call{site.operation,

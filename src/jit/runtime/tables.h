@@ -102,6 +102,7 @@ struct Callee {
 struct Layout {
   Geometry geometry;
   bool isWarpForm = false, mayWait = false, hasCalls = false;
+  bool flushesDenormals = false; ///< The code expects the host to.
   uint32_t addressBits = 64;
   uint32_t regions = 0, ranges = 0;
   uint32_t groupSlotBytes = 0;

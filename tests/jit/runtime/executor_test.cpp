@@ -210,5 +210,26 @@ TEST(Atomics, OnOneAddressGiveEachLaneItsOwnTicket) {
   EXPECT_EQ(outcome.memory, tabulate(200, std::identity()));
 }
 
+TEST(Floats, ComputedNansAreTheGpusAndLoadedOnesKeepTheirBits) {
+  const Outcome outcome = run(kernel(R"(
+    cvt.u32.u64 %r1, %n; mov.b32 %r2, 0x7f800000; add.u32 %r2, %r2, %b; and.b32 %r3, %t, 1;
+    setp.eq.u32 %p, %r3, 0; @%p sub.f32 %r1, %r2, %r2; st.u32 [%own], %r1;)"),
+                              1, 4, 0xffc01234);
+  EXPECT_EQ(outcome.memory, (Words{0x7fffffff, 0xffc01234, 0x7fffffff, 0xffc01234}));
+}
+
+TEST(Floats, TheHostsFlushingIsTheSameAndEndsWithTheKernel) {
+  // Around the smallest normal number, halved or nearly so.
+  const std::string flushing = R"(
+    mad.lo.u32 %r1, %t, 0x40000, 0x600000; cvt.u32.u64 %r2, %n; mul.ftz.f32 %r3, %r1, %r2;
+    fma.rn.ftz.f32 %r3, %r1, %r2, %r3; st.u32 [%own], %r3;)";
+  const std::string keepsDenormals = "setp.gt.f32 %p, %r2, 0f7f000000; @%p trap;";
+  for (const uint32_t factor : {0x3f000000U, 0x3f7fffffU, 0xbf000001U})
+    EXPECT_EQ(run(kernel(flushing), 1, 64, factor).memory,
+              run(kernel(flushing + keepsDenormals), 1, 64, factor).memory);
+  const volatile float tiny = 1e-40F;
+  EXPECT_NE(std::bit_cast<uint32_t>(tiny * 2), 0);
+}
+
 } // namespace
 } // namespace heddle::jit
