@@ -19,12 +19,16 @@ Board loadBoard(std::string_view nameOrPath, std::span<const std::string> overri
   board.copyEngines = reader.number("copy_engines", {0, 16});
   board.clocks.smMegahertz = reader.number("clocks.sm_mhz", megahertz);
   board.clocks.coreMegahertz = reader.number("clocks.core_mhz", megahertz);
+  board.clocks.l2Megahertz =
+      reader.numberOr("clocks.l2_mhz", megahertz, board.clocks.coreMegahertz);
   board.clocks.memoryMegahertz = reader.number("clocks.memory_mhz", megahertz);
   board.memory.bytes = reader.number("memory.size", {1 << 20, 1ULL << 40});
   board.memory.busBits = reader.number("memory.bus_bits", {8, 1 << 16});
-  board.memory.l2Bytes = reader.number("memory.l2_size", cacheBytes);
+  board.memory.l2Bytes = reader.number("l2.size", cacheBytes);
   board.memory.persistingL2Bytes = reader.number("memory.persisting_l2_size", cacheBytes);
   board.memory.ecc = reader.flag("memory.ecc");
+  const uint64_t eccShare = reader.numberOr("memory.ecc_share", {2, 1024}, 0);
+  if (board.memory.ecc && eccShare != 0) board.memory.bytes -= board.memory.bytes / eccShare;
   reader.finish();
 
   checkChip(board.chip, reader);

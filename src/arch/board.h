@@ -11,6 +11,7 @@ struct Board {
   struct Clocks {
     uint32_t smMegahertz = 0;     ///< The shader clock up to Fermi, then the boost clock.
     uint32_t coreMegahertz = 0;   ///< The graphics clock up to Fermi, then the base clock.
+    uint32_t l2Megahertz = 0;     ///< Also the interconnect's.
     uint32_t memoryMegahertz = 0; ///< Half the transfer rate, as CUDA reports it.
   };
   struct Memory {

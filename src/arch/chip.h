@@ -3,6 +3,7 @@
 #include "arch/architecture.h"
 
 #include <array>
+#include <memory>
 #include <vector>
 
 namespace heddle::arch {
@@ -13,6 +14,8 @@ enum class Family : uint8_t { Tesla, Fermi, Kepler, Maxwell, Volta };
 /// The execution pipes of an SM. Classes that share a unit compete for it.
 enum class Unit : uint8_t { Core, Integer, Fp64, Special, Tensor, LoadStore, Texture, Control };
 inline constexpr size_t unitCount = static_cast<size_t>(Unit::Control) + 1;
+/// As a chip file spells it.
+std::string_view name(Unit unit);
 
 /// Machine instructions that are timed alike.
 enum class OpClass : uint8_t {
@@ -123,6 +126,8 @@ struct TextureLimits : ImageLimits {
   std::array<uint32_t, 3> linear2D{}, alternate3D{};
 };
 
+struct Microarchitecture;
+
 /// A GPU die, as a file under boards/chips describes it. A clock is the SM's.
 struct Chip {
   std::string name; ///< Such as "GT200".
@@ -137,6 +142,7 @@ struct Chip {
   TextureLimits texture;
   ImageLimits surface;
   std::array<OpTiming, opClassCount> ops;
+  std::shared_ptr<const Microarchitecture> micro;
 
   const OpTiming& timing(OpClass op) const { return ops[static_cast<size_t>(op)]; }
 };

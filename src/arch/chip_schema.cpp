@@ -1,5 +1,6 @@
 #include "arch/chip_schema.h"
 
+#include "arch/microarchitecture.h"
 #include "support/bits.h"
 #include "support/dim3.h"
 #include "support/error.h"
@@ -170,6 +171,8 @@ OpTiming readTiming(SettingsReader& reader, std::string_view opClass) {
 
 } // namespace
 
+std::string_view name(Unit unit) { return unitNames[static_cast<size_t>(unit)]; }
+
 Chip readChip(SettingsReader& reader, std::string_view name) {
   Chip chip{.name = toUpper(name),
             .architecture = readArchitecture(reader),
@@ -183,6 +186,7 @@ Chip readChip(SettingsReader& reader, std::string_view name) {
             .texture = readTextureLimits(reader),
             .surface = readImageLimits(reader, "surface")};
   for (size_t op = 0; op < opClassCount; ++op) chip.ops[op] = readTiming(reader, opClassNames[op]);
+  chip.micro = std::make_shared<Microarchitecture>(readMicroarchitecture(reader));
   return chip;
 }
 
@@ -213,6 +217,7 @@ void checkChip(const Chip& chip, const SettingsReader& reader) {
   powerOfTwo("texture.alignment", chip.texture.alignment);
   powerOfTwo("texture.pitch_alignment", chip.texture.pitchAlignment);
   powerOfTwo("surface.alignment", chip.surface.alignment);
+  checkMicroarchitecture(chip, reader);
 }
 
 } // namespace heddle::arch

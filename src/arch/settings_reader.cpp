@@ -19,10 +19,12 @@ const Setting* SettingsReader::find(const std::string& key, bool isRequired) {
 
 uint64_t SettingsReader::parseNumber(const std::string& key, std::string_view item,
                                      Range range) const {
-  constexpr std::array<std::string_view, 4> units = {"", "kb", "mb", "gb"};
+  constexpr std::array<std::string_view, 4> units = {"", "k", "m", "g"};
   double value = 0;
   const auto [end, error] = std::from_chars(item.begin(), item.end(), value);
-  const auto* const unit = std::ranges::find(units, toLower(trim({end, item.end()})));
+  std::string suffix = toLower(trim({end, item.end()}));
+  if (suffix.size() == 2 && suffix.back() == 'b') suffix.pop_back();
+  const auto* const unit = std::ranges::find(units, suffix);
   value = std::ldexp(value, 10 * static_cast<int>(unit - units.begin()));
   if (error != std::errc{} || unit == units.end() || value != std::floor(value))
     refuse(key, "must be a whole number, or a size such as \"48 KB\"");
