@@ -45,8 +45,12 @@ int main() {
     cudaMalloc(&block, 1 << 20);
     cudaFree(block);
   });
-  const auto toDevice = [&](size_t size) { cudaMemcpy(device, host.data(), size, cudaMemcpyHostToDevice); };
-  const auto toHost = [&](size_t size) { cudaMemcpy(host.data(), device, size, cudaMemcpyDeviceToHost); };
+  const auto toDevice = [&](size_t size) {
+    cudaMemcpy(device, host.data(), size, cudaMemcpyHostToDevice);
+  };
+  const auto toHost = [&](size_t size) {
+    cudaMemcpy(host.data(), device, size, cudaMemcpyDeviceToHost);
+  };
   report("copy 4 bytes to the device", 1000, [&] { toDevice(4); });
   report("copy 4 bytes to the host", 1000, [&] { toHost(4); });
   report("copy 64 MB to the device", 1, [&] { toDevice(host.size()); });
