@@ -86,9 +86,11 @@ private:
           ~regular.isSafe, [&] { addressing_.callRuntime(true); }, Likelihood::Unlikely);
       return loadPieces(footprint, regular);
     }
-    // A wrong guess is no rare event, so it gets code of its own unless the kernel is large.
+    // A wrong guess is no rare event, so it gets code of its own, unless that is long and the
+    // kernel is large already.
     constexpr size_t largeKernel = 1500;
-    const bool hasFallback = regular.isGuess && group_.plan.instructionCount < largeKernel;
+    const bool hasFallback =
+        regular.isGuess && (gathers() || group_.plan.instructionCount < largeKernel);
     either(
         regular.isSafe,
         [&] { isLoad_ ? loadPieces(footprint, regular) : storePieces(footprint, regular); },
@@ -162,12 +164,16 @@ private:
     }
   }
 
+  /// The host's gathers() are only quick on what is in its caches.
+  bool gathers() const {
+    return isLoad_ && builder_.host().avx512 &&
+           (hasWindow(access_.space) || access_.space == ir::Space::Const);
+  }
+
   void emitScattered() {
-    // The host's gathers are only quick on what is in its caches, and take at least 32 bits.
-    const bool gathers = isLoad_ && builder_.host().avx512 &&
-                         (hasWindow(access_.space) || access_.space == ir::Space::Const);
+    // Nothing narrower than 32 bits can be gathered.
     const Addressing::Scattered scattered =
-        addressing_.scattered(gathers && bits_ < 32 ? 4 - elements_.bytes : 0);
+        addressing_.scattered(gathers() && bits_ < 32 ? 4 - elements_.bytes : 0);
     either(
         scattered.isSafe,
         [&] {

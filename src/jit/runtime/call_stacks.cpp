@@ -56,6 +56,16 @@ void WarpSlots::set(uint32_t slot, unsigned lane, uint64_t value) const {
   }
 }
 
+void WarpSlots::copyWords(uint32_t to, uint32_t from, uint32_t lanes) const {
+  std::byte *target = memory_ + slots_[to].offset, *source = memory_ + slots_[from].offset;
+  if (lanes == ~0U) {
+    std::copy_n(source, warpSize * sizeof(uint64_t), target);
+    return;
+  }
+  for (unsigned lane = 0; lane < warpSize; ++lane)
+    if ((lanes >> lane & 1) != 0) entry<uint64_t>(target, lane) = entry<uint64_t>(source, lane);
+}
+
 void CallStacks::reset(size_t threads) {
   stacks_.resize(threads);
   for (Stack& stack : stacks_) {

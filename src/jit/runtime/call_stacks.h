@@ -13,6 +13,8 @@ public:
 
   uint64_t get(uint32_t slot, unsigned lane) const;
   void set(uint32_t slot, unsigned lane, uint64_t value) const;
+  /// Between two slots of 64 bits.
+  void copyWords(uint32_t to, uint32_t from, uint32_t lanes) const;
 
 private:
   std::span<const Slot> slots_;

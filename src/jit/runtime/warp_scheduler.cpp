@@ -70,12 +70,10 @@ bool WarpScheduler::runWarp(uint32_t index) {
   // Lanes that yielded wait for the others' turn to end, and a pause does not end it.
   const bool isNewTurn = std::ranges::none_of(
       warp.fibers, [](const Fiber& fiber) { return fiber.state <= Fiber::Ready; });
-  for (size_t position = warp.fibers.size(); isNewTurn && position-- > 0;) {
-    if (warp.fibers[position].state != Fiber::Yielded) continue;
-    Fiber fiber = warp.fibers[position];
-    warp.fibers.erase(warp.fibers.begin() + static_cast<ptrdiff_t>(position));
-    fiber.state = Fiber::Ready;
-    add(warp, fiber);
+  if (isNewTurn) {
+    for (Fiber& fiber : warp.fibers)
+      if (fiber.state == Fiber::Yielded) fiber.state = Fiber::Ready;
+    regroup(warp);
   }
 
   bool ran = false;
@@ -112,16 +110,25 @@ void WarpScheduler::step(uint32_t index, Fiber fiber) {
   }
 }
 
+bool WarpScheduler::Fiber::absorb(const Fiber& other) {
+  if (other.state != state || other.region != region || other.depth != depth ||
+      (state >= AtRendezvous && (other.key != key || other.exit != exit)))
+    return false;
+  lanes |= other.lanes;
+  return true;
+}
+
 void WarpScheduler::add(Warp& warp, const Fiber& fiber) {
-  for (Fiber& other : warp.fibers) {
-    if (other.state != fiber.state || other.region != fiber.region || other.depth != fiber.depth ||
-        (fiber.state >= Fiber::AtRendezvous &&
-         (other.key != fiber.key || other.exit != fiber.exit)))
-      continue;
-    other.lanes |= fiber.lanes;
-    return;
-  }
-  warp.fibers.push_back(fiber);
+  if (std::ranges::none_of(warp.fibers, [&](Fiber& other) { return other.absorb(fiber); }))
+    warp.fibers.push_back(fiber);
+}
+
+void WarpScheduler::regroup(Warp& warp) {
+  auto end = warp.fibers.begin();
+  for (const Fiber& fiber : warp.fibers)
+    if (std::none_of(warp.fibers.begin(), end, [&](Fiber& other) { return other.absorb(fiber); }))
+      *end++ = fiber;
+  warp.fibers.erase(end, warp.fibers.end());
 }
 
 uint32_t WarpScheduler::operand(uint32_t index, const Exit& exit, unsigned position,
@@ -198,28 +205,23 @@ bool WarpScheduler::releaseRendezvous(uint32_t index) {
       if (fiber.state == Fiber::AtRendezvous && fiber.key == members) lanes |= fiber.lanes;
     return lanes;
   };
-  std::array<Fiber, warpSize> released;
-  size_t count = 0;
+  uint32_t released = 0;
   for (const Fiber& fiber : warp.fibers)
     if (fiber.state == Fiber::AtRendezvous &&
         (fiber.key & warp.alive & ~lanesWaitingFor(fiber.key)) == 0)
-      released[count++] = fiber;
-  if (count == 0) return false;
+      released |= fiber.lanes;
+  if (released == 0) return false;
 
-  warp.released = 0;
-  for (const Fiber& fiber : std::span(released.data(), count)) warp.released |= fiber.lanes;
-  std::erase_if(warp.fibers,
-                [&](const Fiber& fiber) { return (fiber.lanes & warp.released) != 0; });
-  const WarpSlots slots(state_, index);
-  for (Fiber& fiber : std::span(released.data(), count)) {
+  warp.released = released;
+  for (Fiber& fiber : warp.fibers) {
+    if ((fiber.lanes & released) == 0) continue;
     if (fiber.exit->kind == Exit::Exchange)
-      forEachLane(fiber.lanes, [&](unsigned lane) {
-        slots.set(transfer_slot::exchanged, lane, slots.get(transfer_slot::operands + 1, lane));
-      });
+      WarpSlots(state_, index)
+          .copyWords(transfer_slot::exchanged, transfer_slot::operands + 1, fiber.lanes);
     fiber.state = Fiber::Released;
-    if (state_.listener) state_.listener->lanesMet(index, fiber.key & warp.released);
-    add(warp, fiber);
+    if (state_.listener) state_.listener->lanesMet(index, fiber.key & released);
   }
+  regroup(warp);
   return true;
 }
 

@@ -27,6 +27,9 @@ private:
     uint32_t lanes = 0, region = 0, depth = 0;
     uint32_t key = 0;           ///< The members of a rendezvous, or the number of a barrier.
     const Exit* exit = nullptr; ///< What it waits at.
+
+    /// Takes the other's lanes if they are at the same place.
+    bool absorb(const Fiber& other);
   };
   struct Warp {
     std::vector<Fiber> fibers;
@@ -43,6 +46,7 @@ private:
   void step(uint32_t index, Fiber fiber);
   void depart(uint32_t index, Fiber fiber, const Departure& departure);
   static void add(Warp& warp, const Fiber& fiber);
+  static void regroup(Warp& warp);
   uint32_t operand(uint32_t index, const Exit& exit, unsigned position, unsigned lane) const;
   bool releaseRendezvous(uint32_t index);
   void arriveAtBarrier(uint32_t index);
