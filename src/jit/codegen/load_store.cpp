@@ -164,7 +164,7 @@ private:
     }
   }
 
-  /// The host's gathers() are only quick on what is in its caches.
+  /// The host's gathers are only quick on what is in its caches.
   bool gathers() const {
     return isLoad_ && builder_.host().avx512 &&
            (hasWindow(access_.space) || access_.space == ir::Space::Const);
@@ -177,7 +177,7 @@ private:
     either(
         scattered.isSafe,
         [&] {
-          gathers ? gather(scattered) : isLoad_ ? loadLanes(scattered) : storeLanes(scattered);
+          gathers() ? gather(scattered) : isLoad_ ? loadLanes(scattered) : storeLanes(scattered);
         },
         [&] { callRuntime(); });
   }
