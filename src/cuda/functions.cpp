@@ -63,8 +63,9 @@ void cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel ke
 }
 
 void cudaFuncSetCacheConfig(const void* function, cudaFuncCache preference) {
-  functionOf(function);
+  const auto found = functionOf(function);
   require(static_cast<unsigned>(preference) <= cudaFuncCachePreferEqual);
+  found->cachePreference = preference;
 }
 
 void cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig banks) {

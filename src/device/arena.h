@@ -32,6 +32,7 @@ public:
   void free(uint64_t address, uint64_t bytes, MemoryKind kind);
 
   uint64_t base() const { return base_; }
+  uint64_t bytes() const { return bytes_; }
   bool contains(uint64_t address) const { return address - base_ < bytes_; }
   uint64_t usedBytes(MemoryKind kind) const { return heap(kind).usedBytes; }
   /// The pages in use, by address.

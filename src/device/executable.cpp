@@ -88,6 +88,7 @@ struct Executable::Submission {
                  std::optional<int> ownPriority = {}) const {
     task->shape.priority = usesNodePriorities ? ownPriority.value_or(priority) : priority;
     task->shape.lane = lane;
+    task->shape.isInGraph = true;
     System::get().scheduler().submit(task, after);
     return task;
   }

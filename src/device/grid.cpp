@@ -4,7 +4,6 @@
 #include "device/builtins.h"
 #include "device/children.h"
 #include "device/module.h"
-#include "device/scheduler.h"
 #include "device/system.h"
 #include "support/message.h"
 
@@ -107,7 +106,7 @@ std::vector<std::unique_ptr<Grid::BoundExecutor>>& Grid::idleExecutors(unsigned 
   struct alignas(cacheLineBytes) Idle {
     std::vector<std::unique_ptr<BoundExecutor>> executors;
   };
-  static auto& all = *new std::vector<Idle>(System::get().scheduler().workerCount());
+  static auto& all = *new std::vector<Idle>(System::get().workerCount());
   return all[worker].executors;
 }
 

@@ -17,6 +17,9 @@ public:
 
   const Launch& launch() const { return launch_; }
   Context& context() const { return context_; }
+  const jit::Launch& view() const { return view_; }
+  /// Stops the context, and says why if this is its first fault.
+  void report(const jit::Fault& fault);
 
   /// Keeps a thread's output until the kernel ends.
   void print(Dim3 block, std::string text);
@@ -41,7 +44,6 @@ private:
   /// Takes one step of an executor, and returns whether its blocks are over.
   template <class Step>
   bool advance(jit::Executor& executor, Step step);
-  void report(const jit::Fault& fault);
 
   const Launch launch_;
   Context& context_;

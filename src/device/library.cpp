@@ -126,6 +126,10 @@ const jit::Program& Library::compiled(uint32_t index, const jit::Specialisation&
   for (const auto& [key, program] : own.programs)
     if (key == specialisation) return *program;
   lock.unlock();
+  std::atomic<int>& compiling = System::get().scheduler().compilingHosts;
+  const auto leave = [](std::atomic<int>* count) { --*count; };
+  const std::unique_ptr<std::atomic<int>, decltype(leave)> counted(&compiling);
+  ++compiling;
   const ir::Kernel& source = kernel(index);
   lock.lock();
   attempt(own.failure, cudaErrorNotSupported, reporterFor(source.declaration()),

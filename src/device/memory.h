@@ -94,6 +94,8 @@ public:
   uint64_t freeBytes(unsigned device) const;
   /// A multiple of 4 GB, just below the device's first allocation.
   uint64_t base(unsigned device) const { return devices_[device]->arena.base(); }
+  /// How far its range of addresses reaches from there.
+  uint64_t span(unsigned device) const { return devices_[device]->arena.bytes(); }
 
 private:
   struct PerDevice {

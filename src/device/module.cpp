@@ -145,16 +145,26 @@ uint32_t Function::maxClusterBlocks() const {
   return chip().limits.blocksPerCluster * (allowsLargeClusters_ ? 2 : 1);
 }
 
+std::optional<uint32_t> Function::preferredCarveout() const {
+  if (const int percent = carveoutPercent_; percent >= 0) return percent;
+  const cudaFuncCache own = cachePreference;
+  switch (own != cudaFuncCachePreferNone ? own : module_.context().cachePreference.load()) {
+  case cudaFuncCachePreferShared: return cudaSharedmemCarveoutMaxShared;
+  case cudaFuncCachePreferL1: return cudaSharedmemCarveoutMaxL1;
+  case cudaFuncCachePreferEqual: return cudaSharedmemCarveoutMaxShared / 2;
+  default: return std::nullopt;
+  }
+}
+
 uint32_t Function::blocksPerSm(uint32_t threads, uint64_t dynamicSharedBytes) const {
   if (dynamicSharedBytes > maxDynamicSharedBytes()) return 0;
   const image::KernelResources resources = module_.library()->resources(index_);
-  const int carveout = carveoutPercent_;
   const arch::BlockDemand demand{
       .threads = threads,
       .registersPerThread = resources.registers,
       .sharedBytes = kernel_.staticSharedBytes + dynamicSharedBytes,
       .barriers = resources.barriers,
-      .carveoutPercent = carveout < 0 ? 100U : static_cast<uint32_t>(carveout),
+      .carveoutPercent = preferredCarveout().value_or(100),
   };
   return arch::occupancy(chip(), demand).blocks;
 }

@@ -56,6 +56,11 @@ public:
   std::optional<Dim3> requiredCluster() const;
   uint32_t maxClusterBlocks() const;
 
+  /// The share of the most shared memory that the program wants beside the L1 cache, if it has
+  /// said.
+  std::optional<uint32_t> preferredCarveout() const;
+  std::atomic<cudaFuncCache> cachePreference = cudaFuncCachePreferNone;
+
   /// How many blocks fit on one SM; 0 if they cannot be launched.
   uint32_t blocksPerSm(uint32_t threads, uint64_t dynamicSharedBytes) const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/dispatcher.h"
 #include "device/thread.h"
 #include "device/worker.h"
 
@@ -15,18 +16,17 @@ namespace heddle::device {
 /// waits: it runs parts itself, so a short launch needs no thread switch, and N workers never keep
 /// N + 1 threads busy. While no host thread sits there, a stand-in looks in at short intervals and
 /// takes the seat if there is work.
-class Scheduler {
+class Scheduler final : public Dispatcher {
 public:
   /// Throws `Error` if the threads cannot be started.
   explicit Scheduler(unsigned workers);
   /// Abandons whatever has not run.
-  ~Scheduler();
+  ~Scheduler() override;
 
-  /// Null entries of `after` are ignored. All others have been submitted.
-  void submit(const TaskPtr& task, std::span<const TaskPtr> after);
-  void wait(const TaskPtr& task);
-  /// Tells that the host polls instead of waiting, so the stand-in should start at once.
-  void hurry();
+  void submit(const TaskPtr& task, std::span<const TaskPtr> after) override;
+  void wait(const TaskPtr& task) override;
+  /// Has the stand-in start at once.
+  void hurry() override;
 
   unsigned workerCount() const { return static_cast<unsigned>(workers_.size()); }
   /// Whether the calling thread is the one that runs the program's callbacks.

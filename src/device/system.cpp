@@ -5,6 +5,7 @@
 #include "support/environment.h"
 #include "support/error.h"
 #include "support/message.h"
+#include "support/text.h"
 
 #include <charconv>
 #include <set>
@@ -24,7 +25,16 @@ std::optional<unsigned> parseNumber(std::string_view text) {
   return value;
 }
 
-unsigned workerCount() {
+/// HEDDLE_SET has a `KEY=VALUE` on each line.
+arch::Board chosenBoard() {
+  const std::string lines = environmentVariable("HEDDLE_SET").value_or("");
+  const std::vector<std::string_view> settings = split(lines, '\n');
+  return arch::loadBoard(
+      environmentVariable("HEDDLE_GPU").value_or(std::string(arch::defaultBoard)),
+      std::vector<std::string>(settings.begin(), settings.end()));
+}
+
+unsigned chosenWorkerCount() {
   const auto setting = environmentVariable("HEDDLE_THREADS");
   if (!setting) return availableCpus();
   const unsigned count = parseNumber(*setting).value_or(0);
@@ -61,14 +71,16 @@ int Device::greatestPriority() const {
 }
 
 System::System()
-    : board_(arch::loadBoard(
-          environmentVariable("HEDDLE_GPU").value_or(std::string(arch::defaultBoard)))),
-      launchesBlock_(environmentFlag("CUDA_LAUNCH_BLOCKING")),
+    : board_(chosenBoard()), launchesBlock_(environmentFlag("CUDA_LAUNCH_BLOCKING")),
       memory_(visibleDevices(board_), board_.memory.bytes),
-      scheduler_(std::make_unique<Scheduler>(workerCount())) {
+      scheduler_(std::make_unique<Scheduler>(chosenWorkerCount())) {
   for (unsigned i = 0, count = visibleDevices(board_); i < count; i++)
     devices_.push_back(std::make_unique<Device>(board_, i));
+  if (dispatcherFactory) frontDispatcher_ = dispatcherFactory(*this, *scheduler_);
+  dispatcher_ = frontDispatcher_ ? frontDispatcher_.get() : scheduler_.get();
 }
+
+unsigned System::workerCount() const { return scheduler_->workerCount(); }
 
 System::~System() = default;
 

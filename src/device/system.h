@@ -2,12 +2,12 @@
 
 #include "arch/board.h"
 #include "device/context.h"
+#include "device/dispatcher.h"
 #include "device/memory.h"
 
 namespace heddle::device {
 
 class Pool;
-class Scheduler;
 
 /// One GPU of the board.
 class Device {
@@ -33,8 +33,9 @@ private:
   Context primaryContext_;
 };
 
-/// The board of this process, as HEDDLE_GPU, HEDDLE_THREADS and CUDA's variables describe it. It is
-/// made on first use and never freed, so it serves static constructors and destructors too.
+/// The board of this process, as HEDDLE_GPU, HEDDLE_SET, HEDDLE_THREADS and CUDA's variables
+/// describe it. It is made on first use and never freed, so it serves static constructors and
+/// destructors too.
 class System {
 public:
   /// Throws `Failure` for bad settings, and like CUDA in a child forked after the first use.
@@ -43,10 +44,13 @@ public:
   static bool isForked();
   /// Null where `get` would have to make it, or would throw.
   static System* existing();
+  /// Takes effect if it is set before the first use.
+  static inline Dispatcher::Factory dispatcherFactory = nullptr;
 
   const arch::Board& board() const { return board_; }
   Memory& memory() { return memory_; }
-  Scheduler& scheduler() { return *scheduler_; }
+  Dispatcher& scheduler() { return *dispatcher_; }
+  unsigned workerCount() const;
   unsigned deviceCount() const { return static_cast<unsigned>(devices_.size()); }
   /// Throws `Failure` if there is no such device.
   Device& device(int ordinal);
@@ -62,6 +66,8 @@ private:
   Memory memory_;
   const std::unique_ptr<Scheduler> scheduler_;
   std::vector<std::unique_ptr<Device>> devices_;
+  std::unique_ptr<Dispatcher> frontDispatcher_;
+  Dispatcher* dispatcher_;
 };
 
 } // namespace heddle::device

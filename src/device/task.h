@@ -19,6 +19,7 @@ public:
     uint64_t residentParts = 0;
     int priority = 0;           ///< Lower runs first.
     bool runsUserCode = false;  ///< Its one part may block, so it must not hold up a worker.
+    bool isInGraph = false;     ///< The host queued it with others, in one call.
     const void* lane = nullptr; ///< Shared by the tasks of one stream.
   };
 
@@ -52,6 +53,7 @@ protected:
   virtual std::shared_ptr<Task> finish() { return nullptr; }
 
 private:
+  friend class Dispatcher;
   friend class Scheduler;
   friend class Worker;
   enum State : uint32_t { Pending, Awaited, Done };

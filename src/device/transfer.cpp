@@ -23,6 +23,9 @@ bool isDense(const Pitched& box, const Extent& extent) {
 
 /// Moves a box of bytes, which it cuts up without regard to rows.
 class TransferTask : public Task {
+public:
+  virtual Movement movement() const = 0;
+
 protected:
   /// A position in the box.
   struct Place {
@@ -36,6 +39,10 @@ protected:
   TransferTask(Extent extent, bool isOneRow, Context& context)
       : extent_(isOneRow ? Extent{extent.bytes()} : extent), context_(context) {
     if (extent.bytes() > immediateBytes) shape.parts = ceilDiv(extent.bytes(), partBytes);
+  }
+
+  Movement movementTo(const Pitched& to) const {
+    return {context_, extent_.bytes(), System::get().memory().find(to.address)};
   }
 
   /// Does a piece of one row.
@@ -71,6 +78,12 @@ public:
                      context),
         copy_(std::move(copy)) {}
 
+  Movement movement() const override {
+    Movement moved = movementTo(copy_.to);
+    moved.from = System::get().memory().find(copy_.from.address);
+    return moved;
+  }
+
 private:
   void move(Place place, uint64_t bytes) const override {
     std::memmove(place.in(copy_.to), place.in(copy_.from), bytes);
@@ -83,6 +96,12 @@ class FillTask : public TransferTask {
 public:
   FillTask(const Fill& fill, Context& context)
       : TransferTask(fill.extent, isDense(fill.to, fill.extent), context), fill_(fill) {}
+
+  Movement movement() const override {
+    Movement moved = movementTo(fill_.to);
+    moved.isFill = true;
+    return moved;
+  }
 
 private:
   void move(Place place, uint64_t bytes) const override {
@@ -173,5 +192,10 @@ TaskPtr makeTask(Copy copy, Context& context) {
 }
 
 TaskPtr makeTask(Fill fill, Context& context) { return std::make_shared<FillTask>(fill, context); }
+
+std::optional<Movement> movementOf(const Task& task) {
+  const auto* transfer = dynamic_cast<const TransferTask*>(&task);
+  return transfer ? std::optional(transfer->movement()) : std::nullopt;
+}
 
 } // namespace heddle::device

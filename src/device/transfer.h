@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/memory.h"
 #include "device/operation.h"
 
 namespace heddle::device {
@@ -21,5 +22,15 @@ void transfer(Stream& stream, const Fill& fill, bool isAsync);
 
 TaskPtr makeTask(Copy copy, Context& context);
 TaskPtr makeTask(Fill fill, Context& context);
+
+/// What a copy or fill moves. Pageable memory has no allocation.
+struct Movement {
+  Context& context;
+  uint64_t bytes = 0;
+  std::optional<Allocation> to, from;
+  bool isFill = false;
+};
+/// Nothing for any other task.
+std::optional<Movement> movementOf(const Task& task);
 
 } // namespace heddle::device
