@@ -180,8 +180,6 @@ Code assembleFunction(const ir::Module& module, uint32_t index, const Options& o
 }
 
 Cubin assemble(const ir::Module& module, const Options& options) {
-  Cubin cubin{options.target, module, std::vector<Code>(module.functions.size())};
-  cubin.module.body = nullptr;
   std::vector<uint32_t> work;
   for (uint32_t index = module.functions.size(); index-- > 0;)
     if (module.functions[index].isKernel ||
@@ -190,13 +188,19 @@ Cubin assemble(const ir::Module& module, const Options& options) {
   for (const ir::Variable& variable : module.variables)
     for (const ir::Relocation& relocation : variable.relocations)
       if (relocation.isFunction) work.push_back(relocation.index);
-  while (!work.empty()) {
-    const uint32_t index = work.back();
-    work.pop_back();
+  return assemble(module, std::move(work), options);
+}
+
+Cubin assemble(const ir::Module& module, std::vector<uint32_t> functions, const Options& options) {
+  Cubin cubin{options.target, module, std::vector<Code>(module.functions.size())};
+  cubin.module.body = nullptr;
+  while (!functions.empty()) {
+    const uint32_t index = functions.back();
+    functions.pop_back();
     Code& code = cubin.code[index];
     if (!code.instructions.empty()) continue;
     code = assembleFunction(module, index, options);
-    work.insert(work.end(), code.callees.begin(), code.callees.end());
+    functions.insert(functions.end(), code.callees.begin(), code.callees.end());
   }
   return cubin;
 }

@@ -13,6 +13,8 @@ struct Options {
 
 /// Assembles every kernel, and the device functions that are visible or still called.
 Cubin assemble(const ir::Module& module, const Options& options);
+/// Only these functions, and those that they may call.
+Cubin assemble(const ir::Module& module, std::vector<uint32_t> functions, const Options& options);
 /// The same code for one function.
 Code assembleFunction(const ir::Module& module, uint32_t index, const Options& options);
 

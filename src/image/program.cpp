@@ -6,6 +6,7 @@
 #include "image/machine_code.h"
 #include "image/resource_table.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace heddle::image {
@@ -78,6 +79,21 @@ unsigned Program::binaryVersion() const {
 KernelResources Program::resources(uint32_t kernel) const {
   return loading(state_->binary.name, LoadError::Reason::InvalidPtx,
                  [&] { return state_->resources.of(kernel); });
+}
+
+MachineCode Program::machineCode(uint32_t kernel) const {
+  const State& state = *state_;
+  if (const Image* image = state.choice.cubin; image && image->kind != Image::Kind::NvidiaCubin) {
+    assembler::Cubin cubin = readHeddleCubin(image->contents());
+    const auto& functions = cubin.module.functions;
+    const auto index = static_cast<uint32_t>(
+        std::ranges::find(functions, state.module.functions[kernel].name, &ir::Declaration::name) -
+        functions.begin());
+    if (index < functions.size()) return {std::move(cubin), index};
+  }
+  const assembler::Options options =
+      loadTimeOptions(state.choice.ptx, state.board.chip.architecture);
+  return {assembler::assemble(state.module, {kernel}, options), kernel};
 }
 
 bool Program::registersFit(uint32_t kernel, uint32_t threads) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arch/board.h"
+#include "assembler/cubin.h"
 #include "image/kernel_resources.h"
 #include "image/load_error.h"
 #include "ir/module.h"
@@ -21,6 +22,13 @@ struct Binary {
 /// headers tell, as `cuModuleLoadData` takes it. Throws `LoadError`.
 Binary copyBinary(const void* image, std::string name);
 
+/// The code that a board would run for one kernel.
+struct MachineCode {
+  assembler::Cubin cubin; ///< It has the code of the kernel and of all that it may call, at least.
+  uint32_t kernel = 0;    ///< Among the cubin's functions, whose order need not be the program's.
+  bool isSass = false;
+};
+
 /// A binary loaded for one board. Safe on any thread.
 class Program {
 public:
@@ -39,6 +47,8 @@ public:
   /// Whether the registers of a block of `threads` fit on an SM. Unlike `resources`, this is cheap
   /// enough for every launch: it assembles only when the answer could be no.
   bool registersFit(uint32_t kernel, uint32_t threads) const;
+  /// Throws `Error`.
+  MachineCode machineCode(uint32_t kernel) const;
 
 private:
   struct State;

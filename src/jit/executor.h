@@ -34,6 +34,7 @@ public:
   void startBlock(uint64_t block);
   enum class Progress : uint8_t {
     Ran,     ///< Up to a pause, a barrier or the end of a round of a loop that may be waiting.
+    Spun,    ///< The same lanes ended another round of a loop that does nothing but wait.
     Blocked, ///< Nothing can run until another warp does.
     Exited,
     Faulted,

@@ -59,8 +59,10 @@ Executor::Status WarpScheduler::run() {
 }
 
 Executor::Progress WarpScheduler::advance(uint32_t warp) {
+  impatience_ = 0;
   const bool ran = runWarp(warp);
   if (warps_[warp].alive == 0) return Executor::Progress::Exited;
+  if (impatience_ >= costOfSpinning) return Executor::Progress::Spun;
   return ran ? Executor::Progress::Ran : Executor::Progress::Blocked;
 }
 
