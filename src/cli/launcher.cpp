@@ -93,15 +93,16 @@ int execBytes(const std::string& path, std::string_view bytes, std::vector<std::
 } // namespace
 
 void Launcher::declare(Arguments& arguments) {
-  gpu_ = environmentVariable("HEDDLE_GPU").value_or(std::string(arch::defaultBoard));
-  arguments.option("--gpu", gpu_, "The board: a name from 'heddle gpus', or a board file");
+  gpu = environmentVariable("HEDDLE_GPU").value_or(std::string(arch::defaultBoard));
+  arguments.option("--gpu", gpu, "The board: a name from 'heddle gpus', or a board file");
   arguments.option("--threads", threads_, "Worker threads; one for each core by default");
   arguments.program(words_);
 }
 
 int Launcher::exec() {
-  const arch::Board board = arch::loadBoard(gpu_);
-  setenv("HEDDLE_GPU", lastingName(gpu_, board).c_str(), 1);
+  const arch::Board board = this->board();
+  setenv("HEDDLE_GPU", lastingName(gpu, board).c_str(), 1);
+  if (!settings.empty()) setenv("HEDDLE_SET", join(settings, "\n").c_str(), 1);
   if (threads_) {
     if (*threads_ < 1 || *threads_ > maxThreads)
       fail("--threads must be from 1 to {}, not {}", maxThreads, *threads_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "arch/board.h"
 #include "cli/command.h"
 
 namespace heddle::cli {
@@ -14,8 +15,13 @@ public:
   /// Returns only if the program cannot be started, with the status that a shell would give.
   int exec();
 
+  /// Throws `Error` if there is no such board, or a setting is wrong.
+  arch::Board board() const { return arch::loadBoard(gpu, settings); }
+
+  std::string gpu;
+  std::vector<std::string> settings; ///< Each a `KEY=VALUE` that changes the board.
+
 private:
-  std::string gpu_;
   std::optional<unsigned> threads_;
   std::vector<std::string> words_;
 };

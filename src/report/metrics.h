@@ -29,6 +29,11 @@ struct Metric {
 /// The same names in the same order for every launch and board.
 std::vector<Metric> metrics(const Run& run, const record::Launch& launch);
 
+/// The percentage of branches that kept their warps together.
+double branchEfficiency(const record::Launch& launch);
+/// What its threads asked of global and texture memory.
+uint64_t requestedBytes(const record::Launch& launch);
+
 /// Nsight Compute's name, such as "long_scoreboard".
 std::string_view name(record::WarpState state);
 /// The name that older profilers had for it, such as "data request".

@@ -50,6 +50,16 @@ void writeFile(const std::string& path, std::string_view bytes) {
   if (!written) fail("cannot write {}: {}", path, strerror(errno));
 }
 
+void requireWritable(const std::string& path) {
+  std::error_code ignored;
+  const auto status = std::filesystem::symlink_status(path, ignored);
+  if (std::filesystem::is_directory(path, ignored)) fail("cannot write {}: it is a folder", path);
+  const bool isInPlace = std::filesystem::exists(path, ignored) && !is_regular_file(status);
+  const std::string needed =
+      isInPlace ? path : (std::filesystem::path(path).parent_path() / ".").string();
+  if (access(needed.c_str(), W_OK) != 0) fail("cannot write {}: {}", path, strerror(errno));
+}
+
 std::string fileStamp(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};

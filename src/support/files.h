@@ -15,6 +15,9 @@ std::optional<std::string> tryReadFile(const std::string& path);
 /// one. A link, pipe or device (/dev/stdout) is written through instead. Throws Error.
 void writeFile(const std::string& path, std::string_view bytes);
 
+/// Throws the Error that `writeFile` would, if that is already plain. It changes nothing.
+void requireWritable(const std::string& path);
+
 /// Puts a new file in the place of whatever `path` names, atomically. Returns false and sets errno
 /// on failure. Until it is whole the file's name is `path` plus a suffix.
 bool replaceFile(const std::string& path, std::string_view bytes, unsigned permissions);

@@ -1,0 +1,107 @@
+#include "cli/profiler.h"
+
+#include "record/journal.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/message.h"
+#include "support/text.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+
+namespace heddle::cli {
+namespace {
+
+/// These are only what the assembler assumes. The model has the parts that they are the sum of.
+void refuseIdleSettings(std::span<const std::string> settings) {
+  for (const std::string& setting : settings) {
+    const std::string_view key = trim(std::string_view(setting).substr(0, setting.find('=')));
+    if (key == "ops.global.latency" || key == "ops.atomic.latency")
+      fail("'{}' does not change the timing; set interconnect.latency, l2.latency or "
+           "dram.latency_ns",
+           key);
+    if (key == "ops.atomic.throughput")
+      fail("'{}' does not change the timing; set l2.atomic_clocks", key);
+  }
+}
+
+/// Runs `child` in a new process and waits for it. The signals that would end this process go to
+/// that one instead, so there is still a report.
+int runAndOutlive(const std::function<int()>& child) {
+  sigset_t awaited, before;
+  sigemptyset(&awaited);
+  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&awaited, number);
+  std::signal(SIGCHLD, SIG_DFL);
+  sigprocmask(SIG_BLOCK, &awaited, &before);
+  const pid_t process = fork();
+  if (process < 0) fail("cannot start the program: {}", std::strerror(errno));
+  if (process == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    try {
+      _exit(child());
+    } catch (const Error& error) {
+      sayText(error.what());
+      _exit(1);
+    }
+  }
+  int status = 0;
+  while (waitpid(process, &status, WNOHANG) == 0) {
+    // The terminal sends its signals to both processes.
+    siginfo_t signal{};
+    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD &&
+        signal.si_code != SI_KERNEL)
+      kill(process, signal.si_signo);
+  }
+  sigprocmask(SIG_SETMASK, &before, nullptr);
+  return status;
+}
+
+} // namespace
+
+void Profiler::declare(Arguments& arguments) {
+  arguments.option("--set", launcher.settings, "KEY=VALUE: change a setting of the board");
+  arguments.option(
+      "--cache-control", cacheControl_,
+      "'all' empties the caches before each launch that finds the device idle; or 'none'");
+  arguments.option("--kernel", options.kernel, "Time only kernels whose name contains this");
+  arguments.option("--launch-skip", launchSkip_, "Run this many of those launches untimed first");
+  arguments.option("--launch-count", launchCount_, "Then time at most this many");
+  launcher.declare(arguments);
+}
+
+Profiler::Outcome Profiler::run(const std::function<void()>& inChild) {
+  if (cacheControl_ != "all" && cacheControl_ != "none")
+    fail("--cache-control takes 'all' or 'none', not '{}'", cacheControl_);
+  refuseIdleSettings(launcher.settings);
+  Outcome outcome{{launcher.board()}};
+  const TemporaryFolder folder;
+  options.folder = std::filesystem::absolute(folder.path());
+  options.flushesCaches = cacheControl_ == "all";
+  options.launchSkip = launchSkip_;
+  if (launchCount_) options.launchCount = *launchCount_;
+  outcome.waitStatus = runAndOutlive([&] {
+    options.exportToEnvironment();
+    if (inChild) inChild();
+    return launcher.exec();
+  });
+  outcome.run.profile = record::readJournals(options.folder);
+  return outcome;
+}
+
+int passOn(int waitStatus) {
+  if (!WIFSIGNALED(waitStatus)) return WEXITSTATUS(waitStatus);
+  const rlimit noCore{};
+  setrlimit(RLIMIT_CORE, &noCore);
+  std::signal(WTERMSIG(waitStatus), SIG_DFL);
+  std::raise(WTERMSIG(waitStatus));
+  return 128 + WTERMSIG(waitStatus);
+}
+
+} // namespace heddle::cli

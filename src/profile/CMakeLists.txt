@@ -1,0 +1,1 @@
+heddle_library(profile DEPENDS heddle_device heddle_timing)

@@ -1,0 +1,1 @@
+heddle_library(record DEPENDS heddle_arch heddle_ir)

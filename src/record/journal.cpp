@@ -1,0 +1,184 @@
+#include "record/journal.h"
+
+#include "ir/fields.h"
+#include "support/error.h"
+#include "support/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <filesystem>
+#include <set>
+
+// A journal is read only by the build that wrote it. It is a series of entries, each a tag and its
+// records, field by field, with seven bits of a number in each byte.
+namespace heddle::record {
+namespace {
+
+enum class Entry : uint8_t { Kernel, Launch, Transfer, UntimedLaunch };
+
+template <class Self, class Type>
+concept Is = std::same_as<std::remove_const_t<Self>, Type>;
+
+// The bindings stop compiling when a struct gains a field.
+#define HEDDLE_FIELDS(Type, ...)                                                                   \
+  auto fieldsOf(Is<Type> auto& self) {                                                             \
+    auto& [__VA_ARGS__] = self;                                                                    \
+    return std::tie(__VA_ARGS__);                                                                  \
+  }
+HEDDLE_FIELDS(Dim3, x, y, z)
+HEDDLE_FIELDS(arch::Occupancy, blocks, warps, blocksAllowed, registers, sharedBytes)
+HEDDLE_FIELDS(InstructionCounters, counts, states, cyclesCaused)
+HEDDLE_FIELDS(Instruction, text, opClass, kind, function, location)
+HEDDLE_FIELDS(Kernel, name, symbol, isSass, registers, staticSharedBytes, stackBytes,
+              spillStoreBytes, spillLoadBytes, functions, files, inlineSites, instructions,
+              counters)
+HEDDLE_FIELDS(Issue::Wait, state, cycles)
+HEDDLE_FIELDS(Issue, cycle, done, block, instruction, lanes, warp, warpInBlock, scheduler, unit,
+              group, busyCycles, waits)
+HEDDLE_FIELDS(Launch, kernel, number, device, stream, grid, block, dynamicSharedBytes, occupancy,
+              wasFlushed, submitted, start, end, smActiveCycles, states, counts, traffic,
+              unitCycles, dataPathCycles, channelBytes, pipeline)
+HEDDLE_FIELDS(Transfer, direction, isPageable, device, engine, stream, bytes, submitted, start, end)
+#undef HEDDLE_FIELDS
+
+/// Takes `value` apart, down to the numbers that `coder` reads or writes.
+template <class Coder, class Value>
+void code(Coder& coder, Value& value) {
+  if constexpr (std::is_scalar_v<Value>) {
+    coder.number(value);
+  } else if constexpr (std::ranges::range<Value>) {
+    coder.length(value);
+    for (auto& element : value) code(coder, element);
+  } else if constexpr (requires { value.values; }) {
+    code(coder, value.values);
+  } else {
+    std::apply([&](auto&... fields) { (code(coder, fields), ...); }, fieldsOf(value));
+  }
+}
+
+struct Writer {
+  std::string bytes;
+
+  void number(auto value) {
+    auto rest = static_cast<uint64_t>(value);
+    for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
+    bytes += static_cast<char>(rest);
+  }
+  void length(const auto& range) { number(range.size()); }
+};
+
+struct Reader {
+  std::string_view rest;
+  bool isCutShort = false; ///< Its writer died in the middle of an entry.
+
+  template <class Scalar>
+  void number(Scalar& value) {
+    uint64_t sum = 0;
+    for (unsigned shift = 0; !(isCutShort |= rest.empty() || shift >= 64); shift += 7) {
+      const auto byte = static_cast<uint8_t>(rest.front());
+      rest.remove_prefix(1);
+      sum |= uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) break;
+    }
+    value = static_cast<Scalar>(sum);
+  }
+  void length(auto& range) {
+    size_t size = 0;
+    number(size);
+    isCutShort |= size > rest.size();
+    if constexpr (requires { range.resize(size); }) range.resize(isCutShort ? 0 : size);
+  }
+  template <class Value>
+  Value read() {
+    Value value{};
+    code(*this, value);
+    return value;
+  }
+};
+
+/// A later process's work follows that of the earlier ones.
+void addJournal(std::string_view bytes, Profile& profile) {
+  const auto firstKernel = static_cast<uint32_t>(profile.kernels.size());
+  const auto firstLaunch = std::ssize(profile.launches);
+  uint64_t origin = 0;
+  for (const Launch& launch : profile.launches) origin = std::max(origin, launch.end);
+  for (const Transfer& transfer : profile.transfers) origin = std::max(origin, transfer.end);
+  const auto shifted = [origin](auto work) {
+    for (uint64_t* time : {&work.submitted, &work.start, &work.end}) *time += origin;
+    return work;
+  };
+
+  for (Reader reader{bytes}; !reader.rest.empty() && !reader.isCutShort;) {
+    switch (reader.read<Entry>()) {
+    case Entry::Kernel:
+      if (auto kernel = reader.read<Kernel>(); !reader.isCutShort) {
+        kernel.counters.resize(kernel.instructions.size());
+        profile.kernels.push_back(std::move(kernel));
+      }
+      break;
+    case Entry::Launch: {
+      auto launch = shifted(reader.read<Launch>());
+      const auto counters = reader.read<std::vector<InstructionCounters>>();
+      if (reader.isCutShort) break;
+      Kernel& kernel = profile.kernels.at(launch.kernel += firstKernel);
+      for (size_t at = 0; at < counters.size(); ++at) kernel.counters.at(at) += counters[at];
+      profile.launches.push_back(std::move(launch));
+      break;
+    }
+    case Entry::Transfer:
+      if (const auto transfer = reader.read<Transfer>(); !reader.isCutShort)
+        profile.transfers.push_back(shifted(transfer));
+      break;
+    case Entry::UntimedLaunch: ++profile.untimedLaunches; break;
+    }
+  }
+  std::ranges::sort(profile.launches.begin() + firstLaunch, profile.launches.end(), {},
+                    &Launch::number);
+}
+
+/// Journals sort by name in the order in which they were begun.
+std::string newName() {
+  return fmt::format("{:020}-{}", std::chrono::steady_clock::now().time_since_epoch().count(),
+                     getpid());
+}
+
+} // namespace
+
+Journal::Journal(const std::string& folder)
+    : path_(folder + '/' + newName()),
+      file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) {
+  if (!file_) fail("cannot create {}: {}", path_, std::strerror(errno));
+}
+
+template <class... Parts>
+void Journal::write(const Parts&... parts) {
+  Writer writer;
+  (code(writer, parts), ...);
+  if (!file_.writeAll(writer.bytes)) fail("cannot write {}: {}", path_, std::strerror(errno));
+}
+
+uint32_t Journal::add(const Kernel& kernel) {
+  write(Entry::Kernel, kernel);
+  return kernels_++;
+}
+
+void Journal::add(const Launch& launch, std::span<const InstructionCounters> counters) {
+  write(Entry::Launch, launch, counters);
+}
+
+void Journal::add(const Transfer& transfer) { write(Entry::Transfer, transfer); }
+
+void Journal::addUntimedLaunch() { write(Entry::UntimedLaunch); }
+
+Profile readJournals(const std::string& folder) {
+  const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});
+  Profile profile;
+  for (const std::filesystem::path& path : paths) addJournal(readFile(path), profile);
+  return profile;
+}
+
+} // namespace heddle::record

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "arch/microarchitecture.h"
+#include "support/bits.h"
+#include "timing/memory/packet.h"
+
+namespace heddle::timing {
+
+inline uint32_t channelCount(const arch::Board& board) {
+  return ceilDiv(board.memory.busBits, board.chip.micro->dram.channelBits);
+}
+
+/// Stands for the hardware's undisclosed hashes, which spread any regular stride evenly.
+constexpr uint32_t scramble(uint64_t value) {
+  value *= 0x9e3779b97f4a7c15;
+  return (value ^ value >> 32) * 0xd6e8feb86659fd93 >> 40;
+}
+
+/// Says which L2 slice and DRAM channel own a line.
+class AddressMap {
+public:
+  explicit AddressMap(const arch::Board& board)
+      : channels_(channelCount(board)), slices_(board.chip.micro->l2.slicesPerChannel),
+        unitBits_(std::countr_zero(board.chip.micro->dram.interleaveBytes / lineBytes)),
+        isHashed_(board.chip.micro->dram.isHashed) {}
+
+  /// Sets its `homeSlice` and `channelAddress`.
+  void locate(Packet& packet) const {
+    const auto unit = static_cast<uint32_t>(packet.line >> unitBits_);
+    const uint32_t round = unit / channels_;
+    const uint32_t channel = (unit % channels_ + hash(round)) % channels_;
+    const uint64_t line = uint64_t{round} << unitBits_ | (packet.line & lowMask(unitBits_));
+    packet.channelAddress = line * lineBytes;
+    packet.homeSlice = channel * slices_;
+    if (slices_ > 1) packet.homeSlice += (uint32_t(line) + hash(keyOf(packet))) % slices_;
+  }
+
+  uint32_t channelOf(uint32_t slice) const { return slice / slices_; }
+  /// Numbers the lines of its home slice.
+  uint32_t keyOf(const Packet& packet) const {
+    return static_cast<uint32_t>(packet.channelAddress / lineBytes) / slices_;
+  }
+  /// Near enough to find the DRAM row.
+  uint64_t channelAddressOf(uint32_t key) const { return uint64_t{key} * slices_ * lineBytes; }
+
+private:
+  uint32_t hash(uint64_t value) const { return isHashed_ ? scramble(value) : 0; }
+
+  uint32_t channels_, slices_;
+  unsigned unitBits_;
+  bool isHashed_;
+};
+
+} // namespace heddle::timing

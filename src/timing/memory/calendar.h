@@ -1,0 +1,56 @@
+#pragma once
+
+#include "timing/memory/packet.h"
+#include "timing/pool.h"
+
+#include <array>
+
+namespace heddle::timing {
+
+/// Packets in order of when they are due, and then of arrival: a wheel with a list for each cycle.
+class Calendar {
+public:
+  /// `due` is not before the `until` of the last call to `run`, or the cycle that it is at.
+  void post(Packet& packet, Cycle due) {
+    packet.due = due;
+    // One that is due beyond the wheel's reach goes round again.
+    const Cycle turn = std::clamp(due, now_, now_ + size - 1);
+    lists_[turn % size].push(packet);
+    occupied_[turn % size / wordBits] |= 1ULL << turn % wordBits;
+    next_ = std::min(next_, turn);
+  }
+
+  /// Nothing is due before this.
+  Cycle next() const { return next_; }
+
+  /// Calls `serve(packet, now)` for all that is due before `until`. It may post more.
+  template <class Serve>
+  void run(Cycle until, Serve serve) {
+    while (next_ < until) {
+      now_ = next_;
+      for (Fifo<Packet>& list = lists_[now_ % size]; !list.empty();) {
+        Packet& packet = list.pop();
+        packet.due > now_ ? post(packet, packet.due) : serve(packet, now_);
+      }
+      occupied_[now_ % size / wordBits] &= ~(1ULL << now_ % wordBits);
+      next_ = firstOccupied();
+    }
+    now_ = until;
+  }
+
+private:
+  static constexpr Cycle size = 4096, wordBits = 64;
+
+  Cycle firstOccupied() const {
+    for (Cycle at = now_; at < now_ + size; at += wordBits - at % wordBits)
+      if (const uint64_t word = occupied_[at % size / wordBits] >> at % wordBits)
+        return at + std::countr_zero(word);
+    return never;
+  }
+
+  std::array<Fifo<Packet>, size> lists_;
+  std::array<uint64_t, size / wordBits> occupied_{};
+  Cycle now_ = 0, next_ = never;
+};
+
+} // namespace heddle::timing
