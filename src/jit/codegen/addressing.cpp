@@ -173,7 +173,10 @@ Addressing::Regular Addressing::regular(const Footprint& footprint) {
   const LinearForm form = values_.linear(address_);
   const bool inWindow = hasWindow(access_.space);
   const Val zero = builder_.integer(64, 0);
-  const Val base = resize(form.base, 64, inWindow) + access_.offset;
+  // An offset added late folds into the instruction, but a verdict on one address must be exact.
+  const Val base = shape.kind == Shape::Uniform && !isProvenInside(0)
+                       ? resize(form.base + access_.offset, 64)
+                       : resize(form.base, 64, inWindow) + access_.offset;
   const Bounds allowed = bounds();
   Regular result{.pointer = allowed.origin ? builder_.offset(allowed.origin, base)
                                            : bitcast(base, HostType::pointer()),
@@ -199,21 +202,8 @@ Addressing::Regular Addressing::regular(const Footprint& footprint) {
       inWindow && span.constant().value_or(Context::slackBytes) < Context::slackBytes;
   if (isProvenInside(footprint.end() - footprint.usedEnd()) && (shape.isExact() || staysInSlack))
     return result;
-  Val inside = lessEqual(allowed.begin, lowest, true) & lessEqual(lowest, allowed.end - span, true);
-  if (staysInSlack && !mask_.constant()) {
-    // Idle lanes often point past a small shared array, as in `if (lane < warps) x = sums[lane]`.
-    const Variable verdict(inside);
-    builder_.ifThen(
-        ~inside,
-        [&] {
-          const Values::Scope scope(values_);
-          verdict.set(plainScattered().isSafe &
-                      less(lowest + Context::slackBytes, allowed.end + Context::slackBytes));
-        },
-        Likelihood::Unlikely);
-    inside = verdict.get();
-  }
-  result.isSafe = result.isSafe & inside;
+  result.isSafe = result.isSafe & lessEqual(allowed.begin, lowest, true) &
+                  lessEqual(lowest, allowed.end - span, true);
   return result;
 }
 
@@ -271,6 +261,17 @@ Addressing::Scattered Addressing::scattered(unsigned overrun) {
   return {allowed.origin ? builder_.offset(allowed.origin, base)
                          : bitcast(base, HostType::pointer()),
           index, static_cast<unsigned>(indexed->scale), isSafe};
+}
+
+void Addressing::insist(Val isSafe, bool isUniform) {
+  builder_.ifThen(
+      ~isSafe,
+      [&] {
+        const Values::Scope scope(values_);
+        callRuntime(isUniform);
+        if (hasWindow(access_.space)) builder_.unreachable();
+      },
+      Likelihood::Unlikely);
 }
 
 void Addressing::callRuntime(bool isUniform) {

@@ -37,6 +37,8 @@ public:
   Val rowPointer(const Regular& regular, unsigned row) const;
   /// Hands the addresses to `service::access`, as one if `isUniform`.
   void callRuntime(bool isUniform);
+  /// Calls the runtime unless `isSafe`, only for its verdict. For a window that is always a fault.
+  void insist(Val isSafe, bool isUniform);
   Access hostAccess() const;
 
   const Elements elements;

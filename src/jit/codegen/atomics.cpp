@@ -26,13 +26,7 @@ public:
     const Val isSafe =
         atomic_.space == ir::Space::Local ? builder_.integer(1, 0) : addresses.isSafe;
     group_.storeScratch(0, addresses.index);
-    builder_.ifThen(
-        ~isSafe,
-        [&] {
-          const Values::Scope scope(values_);
-          addressing_.callRuntime(isUniform);
-        },
-        Likelihood::Unlikely);
+    addressing_.insist(isSafe, isUniform);
     for (size_t index = 0; index < operands_.size(); ++index)
       if (operands_[index].lanes() > 1) group_.storeScratch(1 + index, operands_[index]);
     auto pointerOf = [&](Val lane) {

@@ -82,15 +82,12 @@ private:
     const Addressing::Regular regular = addressing_.regular(footprint);
     if (isLoad_ && isUniform_ && addressing_.hasFixedOrigin()) {
       // The runtime only has to approve, so the loads stay free to fold into what uses them.
-      builder_.ifThen(
-          ~regular.isSafe, [&] { addressing_.callRuntime(true); }, Likelihood::Unlikely);
+      addressing_.insist(regular.isSafe, true);
       return loadPieces(footprint, regular);
     }
-    // A wrong guess is no rare event, so it gets code of its own, unless that is long and the
-    // kernel is large already.
-    constexpr size_t largeKernel = 1500;
+    // Idle lanes often point past a small shared array, and a wrong guess is no rare event either.
     const bool hasFallback =
-        regular.isGuess && (gathers() || group_.plan.instructionCount < largeKernel);
+        hasWindow(access_.space) || (regular.isGuess && !group_.plan.isLarge());
     either(
         regular.isSafe,
         [&] { isLoad_ ? loadPieces(footprint, regular) : storePieces(footprint, regular); },
@@ -174,12 +171,12 @@ private:
     // Nothing narrower than 32 bits can be gathered.
     const Addressing::Scattered scattered =
         addressing_.scattered(gathers() && bits_ < 32 ? 4 - elements_.bytes : 0);
-    either(
-        scattered.isSafe,
-        [&] {
-          gathers() ? gather(scattered) : isLoad_ ? loadLanes(scattered) : storeLanes(scattered);
-        },
-        [&] { callRuntime(); });
+    auto access = [&] {
+      gathers() ? gather(scattered) : isLoad_ ? loadLanes(scattered) : storeLanes(scattered);
+    };
+    if (!hasWindow(access_.space)) return either(scattered.isSafe, access, [&] { callRuntime(); });
+    addressing_.insist(scattered.isSafe, isUniform_);
+    access();
   }
 
   void gather(const Addressing::Scattered& scattered) {

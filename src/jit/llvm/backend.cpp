@@ -18,9 +18,11 @@ namespace {
 constexpr const char* triple = "x86_64-unknown-linux-gnu";
 
 // Short, since a first run waits for it. The code is already vectors, so there is no vectoriser.
-constexpr const char* pipeline =
-    "function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,jump-threading,"
-    "simplifycfg,loop-mssa(licm),gvn,instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+std::string pipeline(Effort effort) {
+  return fmt::format("function(sroa,early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,"
+                     "jump-threading,simplifycfg,loop-mssa(licm),{}adce,simplifycfg)",
+                     effort == Effort::Full ? "gvn,instcombine<no-verify-fixpoint>," : "");
+}
 
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, void (*)(Handle)>;
@@ -56,10 +58,11 @@ Owned<LLVMTargetMachineRef> createMachine(const HostFeatures& host) {
           LLVMDisposeTargetMachine};
 }
 
-void optimise(LLVMModuleRef module, LLVMTargetMachineRef machine) {
+void optimise(LLVMModuleRef module, LLVMTargetMachineRef machine, Effort effort) {
   const Owned<LLVMPassBuilderOptionsRef> options(LLVMCreatePassBuilderOptions(),
                                                  LLVMDisposePassBuilderOptions);
-  if (LLVMErrorRef error = LLVMRunPasses(module, pipeline, machine, options.get())) {
+  if (LLVMErrorRef error =
+          LLVMRunPasses(module, pipeline(effort).c_str(), machine, options.get())) {
     const Owned<char*> message(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
     fail("LLVM cannot optimise the kernel: {}", message.get());
   }
@@ -80,7 +83,7 @@ bool wantsDump(std::string_view what) {
   return environmentVariable("HEDDLE_DUMP").value_or("").find(what) != std::string::npos;
 }
 
-std::string emitObject(Builder& builder) {
+std::string emitObject(Builder& builder, Effort effort) {
   LLVMModuleRef module = builder.module();
   const auto machine = createMachine(builder.host());
   const Owned<LLVMTargetDataRef> layout(LLVMCreateTargetDataLayout(machine.get()),
@@ -90,7 +93,7 @@ std::string emitObject(Builder& builder) {
 
   dumpModule(module, "as built");
   if (wantsDump("verify")) verify(module);
-  optimise(module, machine.get());
+  optimise(module, machine.get(), effort);
   dumpModule(module, "optimised");
   if (wantsDump("asm")) {
     const Owned<LLVMModuleRef> copy(LLVMCloneModule(module), LLVMDisposeModule);

@@ -30,16 +30,11 @@ Features narrowed(const Features& native, const std::string& cpu) {
 } // namespace
 
 HostFeatures detectHost() {
-  // A CPU newer than LLVM is named "generic", but still reports each of its features.
-  static const std::string nativeCpu = llvm::sys::getHostCPUName().str();
   static const Features nativeFeatures = llvm::sys::getHostCPUFeatures();
+  const auto cpu = environmentVariable("HEDDLE_HOST_CPU");
+  const Features features = cpu ? narrowed(nativeFeatures, *cpu) : nativeFeatures;
 
-  HostFeatures host{.cpu = nativeCpu};
-  Features features = nativeFeatures;
-  if (const auto cpu = environmentVariable("HEDDLE_HOST_CPU")) {
-    features = narrowed(nativeFeatures, *cpu);
-    host.cpu = *cpu;
-  }
+  HostFeatures host;
   // Turning a feature off also turns off those that imply it, so the ones that stay on come last.
   for (const bool wanted : {false, true})
     for (const auto& feature : features)
@@ -52,6 +47,8 @@ HostFeatures detectHost() {
   host.f16c = has("f16c");
   host.avx512 = has("avx512bw") && has("avx512cd") && has("avx512dq") && has("avx512vl");
   if (host.avx2) host.vectorBits = host.avx512 ? 512 : 256;
+  // The generic levels suit CPUs newer than LLVM too, and skip a slow second pass of scheduling.
+  host.cpu = host.avx512 ? "x86-64-v4" : host.avx2 ? "x86-64-v3" : "x86-64";
   return host;
 }
 

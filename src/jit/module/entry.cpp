@@ -30,5 +30,6 @@ void heddleGenerateCode(const ir::Kernel& kernel, const Specialisation& speciali
   show(kernel, unit.plan);
   unit.plan.tables.layout.isWarpForm ? emitWarpForm(unit) : emitBlockForm(unit);
   unit.plan.tables.layout.ranges = unit.ranges.size();
-  result = {std::move(unit.plan.tables), emitObject(unit.builder)};
+  result = {std::move(unit.plan.tables),
+            emitObject(unit.builder, unit.plan.isLarge() ? Effort::Quick : Effort::Full)};
 }
