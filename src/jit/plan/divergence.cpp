@@ -1,5 +1,7 @@
 #include "jit/plan/divergence.h"
 
+#include "ir/analysis/definitions.h"
+
 #include <algorithm>
 #include <bit>
 
@@ -96,9 +98,30 @@ bool Divergence::isWholeEdge(BlockId from, BlockId to, NodeId ancestor) const {
 }
 
 bool Divergence::hasLeavers() const {
-  for (BlockId block = 0; block < function_.blocks.size(); ++block)
-    for (const BlockId next : function_.blocks[block].successors)
-      if (!isTail_[block] && isTail_[next] && !isWholeEdge(block, next, 0)) return true;
+  std::vector<ir::Value> pending;
+  for (BlockId id = 0; id < function_.blocks.size(); ++id) {
+    const ir::Block& block = function_.blocks[id];
+    for (const BlockId next : block.successors) {
+      if (isTail_[id] || !isTail_[next]) continue;
+      if (!isWholeEdge(id, next, 0)) return true;
+      if (block.terminator().op == Op::Branch) pending.push_back(block.terminator().sources[0]);
+    }
+  }
+  // In `if (*found) return;` another block may set the flag between the reads of two groups.
+  const ir::Definitions definitions(function_);
+  std::vector<bool> isSeen(function_.valueCount());
+  while (!pending.empty()) {
+    const ir::Value value = pending.back();
+    pending.pop_back();
+    const Instruction* definition = definitions.of(value);
+    if (!definition || isSeen[value.id]) continue;
+    isSeen[value.id] = true;
+    const bool isGlobal =
+        definition->space == ir::Space::Global || definition->space == ir::Space::Generic;
+    if (definition->op == Op::Load && isGlobal && definition->cache != ir::CacheHint::ReadOnly)
+      return true;
+    pending.insert(pending.end(), definition->sources.begin(), definition->sources.end());
+  }
   return false;
 }
 

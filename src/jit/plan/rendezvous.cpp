@@ -19,19 +19,20 @@ namespace {
 bool isCollectiveOp(const Instruction& instruction) { return isCollective(instruction.op); }
 
 /// Lanes that name only those running beside them have nobody to wait for.
-bool namesActiveLanes(const ir::Definitions& definitions, Value members) {
+bool namesActiveLanes(const ir::Definitions& definitions, Value members, BlockId block) {
   const Instruction* definition = definitions.of(members);
-  return definition && definition->op == Op::ActiveMask;
+  return definition && definition->op == Op::ActiveMask && definitions.blockOf(members) == block;
 }
 
-/// Whether the mask was worked out from which lanes are going this way.
-bool followsControl(const ir::Definitions& definitions, Value members, unsigned depth = 4) {
+/// If the mask was worked out by asking the lanes, the block where they were asked.
+std::optional<BlockId> polledIn(const ir::Definitions& definitions, Value members,
+                                unsigned depth = 4) {
   const Instruction* definition = definitions.of(members);
-  if (!definition) return false;
-  if (info(definition->op).family == ir::Family::Warp) return true;
-  return depth > 0 && std::ranges::any_of(definition->sources, [&](Value source) {
-           return followsControl(definitions, source, depth - 1);
-         });
+  if (!definition || depth == 0) return std::nullopt;
+  if (info(definition->op).family == ir::Family::Warp) return definitions.blockOf(members);
+  for (const Value source : definition->sources)
+    if (const auto block = polledIn(definitions, source, depth - 1)) return block;
+  return std::nullopt;
 }
 
 /// The ops that lanes may perform together from different paths or rounds of a loop, as they can
@@ -50,10 +51,13 @@ std::set<Op> opsAcrossPaths(const ir::Function& function, const ir::Definitions&
     const Structure::NodeId anchor = divergence.anchor(node);
     if (anchor == 0 || structure[node].isLoop) continue;
     for (const Instruction& instruction : function.blocks[structure[node].block].instructions) {
-      if (!isCollective(instruction.op) || info(instruction.op).family != ir::Family::Warp ||
-          followsControl(definitions, instruction.sources[0]))
+      if (!isCollective(instruction.op) || info(instruction.op).family != ir::Family::Warp)
         continue;
-      const bool skipsRounds = structure[anchor].header != 0 && !structure[anchor].isHeader;
+      // A poll names lanes of this round only, and one taken on this path names no others.
+      const auto poll = polledIn(definitions, instruction.sources[0]);
+      if (poll && divergence.anchor(structure.nodeOf(*poll)) == anchor) continue;
+      const bool skipsRounds =
+          !poll && structure[anchor].header != 0 && !structure[anchor].isHeader;
       const Structure::NodeId other = std::exchange(lastAnchor[instruction.op], anchor);
       if (skipsRounds || !(structure.contains(other, anchor) || structure.contains(anchor, other)))
         ops.insert(instruction.op);
@@ -106,7 +110,8 @@ void insertRendezvous(ir::Function& function, Geometry geometry, bool startsConv
     const bool wasScattered =
         std::exchange(isScattered, isScatteredAfter(function, instruction, isScattered));
     if (isTerminator(instruction.op) && ++block < scattered.size()) isScattered = scattered[block];
-    if (!isCollective(instruction.op) || namesActiveLanes(definitions, instruction.sources[0]))
+    if (!isCollective(instruction.op) ||
+        namesActiveLanes(definitions, instruction.sources[0], block))
       return false;
 
     const bool isAcrossPaths = info(instruction.op).family == ir::Family::Warp &&

@@ -115,6 +115,15 @@ TEST(Forms, BarriersThatTheBlockAgreesOnKeepTheBlockForm) {
   EXPECT_EQ(outcome.memory, tabulate(128, [](uint32_t i) { return i < 100 ? 5 : 0; }));
 }
 
+TEST(Forms, ThreadsThatSeeAFlagChangeMayLeaveBeforeABarrier) {
+  const Outcome outcome = run(kernel(R"(
+    ld.global.u32 %r1, [%m]; setp.ne.u32 %p, %r1, 0; @%p ret;
+    st.global.u32 [%own], 1; bar.sync 0;
+    ld.global.u32 %r2, [%own]; add.u32 %r2, %r2, 1; st.global.u32 [%own], %r2;)"),
+                              1, 256);
+  EXPECT_THAT(outcome.memory, Each(testing::AnyOf(0, 2)));
+}
+
 TEST(Progress, LanesOfOneWarpShareALock) {
   const Outcome outcome = run(kernel(R"(
     lock: atom.acquire.gpu.global.cas.b32 %r1, [%m], 0, 1; setp.ne.u32 %p, %r1, 0; @%p bra lock;
@@ -150,14 +159,16 @@ TEST(Progress, BarriersThatCannotOpenAreADeadlock) {
 }
 
 TEST(Collectives, MeetAcrossTheSidesOfABranch) {
-  const Outcome outcome = run(kernel(R"(
+  for (const std::string members : {"mov.u32 %r5, -1;", "activemask.b32 %r5;"}) {
+    const Outcome outcome = run(kernel(members + R"(
     and.b32 %r1, %t, 1; setp.eq.u32 %p, %r1, 0; @%p bra even;
-    add.u32 %r2, %t, 100; shfl.sync.bfly.b32 %r3, %r2, 1, 31, -1; bra done;
-    even: add.u32 %r4, %t, 200; shfl.sync.bfly.b32 %r3, %r4, 1, 31, -1;
+    add.u32 %r2, %t, 100; shfl.sync.bfly.b32 %r3, %r2, 1, 31, %r5; bra done;
+    even: add.u32 %r4, %t, 200; shfl.sync.bfly.b32 %r3, %r4, 1, 31, %r5;
     done: st.u32 [%own], %r3;)"),
-                              1, 64);
-  EXPECT_EQ(outcome.memory,
-            tabulate(64, [](uint32_t i) { return (i ^ 1) + (i % 2 == 0 ? 100 : 200); }));
+                                1, 64);
+    EXPECT_EQ(outcome.memory,
+              tabulate(64, [](uint32_t i) { return (i ^ 1) + (i % 2 == 0 ? 100 : 200); }));
+  }
 }
 
 TEST(Collectives, WaitForLanesThatAreStillSpinning) {
