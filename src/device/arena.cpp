@@ -14,11 +14,13 @@ bool sharesPages(uint64_t bytes) { return bytes <= Arena::pageBytes / 2; }
 } // namespace
 
 Arena::Arena(uint64_t bytes) : bytes_(roundUp(bytes + pageBytes, baseAlignment)) {
-  const auto base = reserveAddresses(bytes_, baseAlignment);
-  if (!base)
-    fail("cannot reserve {} GB of addresses for the device's memory; raise `ulimit -v`, or choose "
-         "a smaller board",
-         bytes_ >> 30);
+  // Under `ulimit -v` or Valgrind there are fewer addresses, and allocations fail sooner.
+  std::optional<uint64_t> base;
+  while (!(base = reserveAddresses(bytes_, baseAlignment))) {
+    if (bytes_ == baseAlignment)
+      fail("cannot reserve 8 GB of addresses for the device's memory; raise `ulimit -v`");
+    bytes_ = roundUp(bytes_ / 2, baseAlignment);
+  }
   base_ = *base;
   // The first page stays out of use, so that a 32-bit null pointer faults.
   freePages_.give(base_ + pageBytes, bytes_ - pageBytes);

@@ -21,7 +21,7 @@ public:
     MemoryKind kind;
   };
 
-  /// Reserves addresses for at least `bytes`. Throws `Error` if the host will not.
+  /// Reserves addresses for `bytes`, or as many as it can. Throws `Error` if that is under 4 GB.
   explicit Arena(uint64_t bytes);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;

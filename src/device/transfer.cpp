@@ -3,6 +3,8 @@
 #include "device/system.h"
 #include "support/bits.h"
 
+#include <emmintrin.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -15,6 +17,22 @@ constexpr uint64_t immediateBytes = 16 << 10;
 constexpr uint64_t partBytes = 256 << 10;
 /// Up to this, CUDA copies pageable memory into the stream's queue, and so never waits.
 constexpr uint64_t stagedBytes = 64 << 10;
+
+/// From this on, a copy's bytes would leave the cache before anything read them.
+constexpr uint64_t uncachedBytes = 32 << 20;
+
+/// Writes around the cache. The C library does so too, but judges by the piece and not the whole.
+void streamBytes(std::byte* to, const std::byte* from, uint64_t bytes) {
+  const uint64_t head = std::min(bytes, -addressOf(to) % cacheLineBytes);
+  const uint64_t end = bytes - (bytes - head) % cacheLineBytes;
+  std::memmove(to, from, head);
+#pragma GCC unroll 4
+  for (uint64_t at = head; at < end; at += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+  _mm_sfence();
+  std::memmove(to + end, from + end, bytes - end);
+}
 
 bool isDense(const Pitched& box, const Extent& extent) {
   return (extent.height == 1 || box.pitch == extent.width) &&
@@ -86,7 +104,10 @@ public:
 
 private:
   void move(Place place, uint64_t bytes) const override {
-    std::memmove(place.in(copy_.to), place.in(copy_.from), bytes);
+    if (copy_.extent.bytes() >= uncachedBytes && bytes >= partBytes)
+      streamBytes(place.in(copy_.to), place.in(copy_.from), bytes);
+    else
+      std::memmove(place.in(copy_.to), place.in(copy_.from), bytes);
   }
 
   const Copy copy_;
