@@ -79,6 +79,7 @@ void cudaFree(void* pointer) {
   currentContext();
   if (!pointer) return;
   const Allocation allocation = startingAt(pointer);
+  if (allocation.origin == Origin::Imported) return api::cudaIpcCloseMemHandle(pointer);
   const auto ofGraph = device::GraphMemory::find(allocation.address);
   require(ofGraph || allocation.pool ||
           (allocation.origin == Origin::Program && allocation.kind != MemoryKind::Pinned));

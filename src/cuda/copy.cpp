@@ -42,7 +42,8 @@ Pitched arrayEnd(const ArrayStorage& array, cudaPos at, const Extent& extent) {
 }
 
 Copy planeCopy(void* to, size_t toPitch, const void* from, size_t fromPitch, Extent extent) {
-  require(extent.width <= toPitch && extent.width <= fromPitch, cudaErrorInvalidPitchValue);
+  require(extent.width <= toPitch && extent.width <= fromPitch,
+          extent.height > 1 ? cudaErrorInvalidPitchValue : cudaErrorInvalidValue);
   return {{addressOf(to), toPitch}, {addressOf(from), fromPitch}, extent};
 }
 
@@ -153,6 +154,13 @@ void cudaMemcpyBatchAsync(void* const* to, const void* const* from, const size_t
   require(to && from && bytes);
   for (size_t i = 0; i < count; i++)
     api::cudaMemcpyAsync(to[i], from[i], bytes[i], cudaMemcpyDefault, stream);
+}
+
+void cudaMemcpyBatchAsync12(void* const* to, const void* const* from, const size_t* bytes,
+                            size_t count, cudaMemcpyAttributes* attributes, size_t* indices,
+                            size_t attributeCount, size_t* failed, cudaStream_t stream) {
+  setIfAsked(failed, SIZE_MAX);
+  api::cudaMemcpyBatchAsync(to, from, bytes, count, attributes, indices, attributeCount, stream);
 }
 
 void cudaMemcpy2D(void* to, size_t toPitch, const void* from, size_t fromPitch, size_t width,

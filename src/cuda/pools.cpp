@@ -60,7 +60,12 @@ void cudaFreeAsync(void* pointer, cudaStream_t handle) {
   }
   const auto allocation = system().memory().find(address);
   require(allocation && allocation->address == address && !stream->capture());
+  if (allocation->origin == device::Allocation::Origin::Imported) {
+    stream->synchronize();
+    return api::cudaIpcCloseMemHandle(pointer);
+  }
   if (allocation->pool) return allocation->pool->free(*allocation, stream.get());
+  require(allocation->kind != MemoryKind::Managed, cudaErrorNotSupported);
   require(allocation->origin == device::Allocation::Origin::Program &&
           allocation->kind == MemoryKind::Device);
   stream->enqueue(device::HostCall{
@@ -87,7 +92,8 @@ void cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) 
   const bool isManaged = properties->allocType == cudaMemAllocationTypeManaged;
   require(isManaged || (properties->allocType == cudaMemAllocationTypePinned &&
                         location.type != cudaMemLocationTypeInvalid));
-  if (properties->handleTypes) unsupported("shareable handles");
+  if (properties->handleTypes > cudaMemHandleTypePosixFileDescriptor)
+    unsupported("handles other than file descriptors");
   const bool isOnDevice = location.type == cudaMemLocationTypeDevice;
   const unsigned device = deviceWithPools(isOnDevice ? location.id : 0).ordinal();
   const MemoryKind kind = isManaged    ? MemoryKind::Managed

@@ -4,6 +4,9 @@
 #include "support/bits.h"
 #include "support/error.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 namespace heddle::device {
 namespace {
 
@@ -56,6 +59,17 @@ void Arena::free(uint64_t address, uint64_t bytes, MemoryKind kind) {
   }
 }
 
+std::optional<int> Arena::share(uint64_t address, uint64_t bytes) {
+  if (!sharedFile_) sharedFile_.emplace(Descriptor::inMemory("heddle-shared"));
+  const int file = sharedFile_->number();
+  const uint64_t start = address / hostPageBytes * hostPageBytes, offset = start - base_;
+  bytes = roundUp(address + bytes, hostPageBytes) - start;
+  const bool isMoved = lseek(file, static_cast<off_t>(offset), SEEK_SET) >= 0 &&
+                       sharedFile_->writeAll({reinterpret_cast<const char*>(start), bytes}) &&
+                       mapFile(start, bytes, file, offset);
+  return isMoved ? std::optional(file) : std::nullopt;
+}
+
 std::optional<uint64_t> Arena::map(uint64_t bytes, MemoryKind kind, uint64_t limit) {
   if (usedBytes(kind) + bytes > limit) return std::nullopt;
   const auto address = freePages_.take(bytes);
@@ -74,6 +88,9 @@ void Arena::unmap(uint64_t address) {
   const Segment segment = segments_.extract(address).mapped();
   // Fresh zeros return the memory to the host, and a kernel that races with this cannot crash it.
   mapZeros(address, segment.bytes);
+  if (sharedFile_)
+    fallocate(sharedFile_->number(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              static_cast<off_t>(address - base_), static_cast<off_t>(segment.bytes));
   freePages_.give(address, segment.bytes);
   heap(segment.kind).usedBytes -= segment.bytes;
   version_++;

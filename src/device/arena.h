@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/range_allocator.h"
+#include "support/descriptor.h"
 
 #include <array>
 #include <cstddef>
@@ -31,6 +32,10 @@ public:
   std::optional<uint64_t> allocate(uint64_t bytes, MemoryKind kind, uint64_t limit);
   void free(uint64_t address, uint64_t bytes, MemoryKind kind);
 
+  /// Moves the host pages around an allocation into a file, in which an address lies at its offset
+  /// from `base`. Returns its descriptor. Nothing may write to those pages meanwhile.
+  std::optional<int> share(uint64_t address, uint64_t bytes);
+
   uint64_t base() const { return base_; }
   uint64_t bytes() const { return bytes_; }
   bool contains(uint64_t address) const { return address - base_ < bytes_; }
@@ -56,6 +61,7 @@ private:
   std::map<uint64_t, Segment> segments_;
   std::array<Heap, 3> heaps_;
   uint64_t version_ = 0;
+  std::optional<Descriptor> sharedFile_;
 };
 
 } // namespace heddle::device

@@ -137,6 +137,8 @@ Value feature(const arch::Chip& chip, int attribute) {
   case cudaDevAttrLocalL1CacheSupported: return has.localL1;
   case cudaDevAttrCooperativeLaunch: return has.cooperativeLaunch;
   case cudaDevAttrClusterLaunch: return chip.limits.blocksPerCluster > 0;
+  case cudaDevAttrMemoryPoolSupportedHandleTypes:
+    return has.memoryPools ? cudaMemHandleTypePosixFileDescriptor : cudaMemHandleTypeNone;
   case cudaDevAttrMemoryPoolsSupported:
   case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
   case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:

@@ -86,6 +86,7 @@ void Context::setLimit(cudaLimit which, uint64_t value) {
   case cudaLimitMallocHeapSize:
     require(!heap_);
     require(value <= board.memory.bytes, cudaErrorMemoryAllocation);
+    value = std::max<uint64_t>(value, 4 << 20);
     break;
   case cudaLimitMaxL2FetchGranularity: require(value <= 128); break;
   case cudaLimitPersistingL2CacheSize: require(value <= board.memory.persistingL2Bytes); break;

@@ -8,12 +8,41 @@ namespace heddle::device {
 
 Event::Recording Event::recording() const {
   const std::lock_guard lock(mutex_);
-  return recording_;
+  if (!counters_ || counters_->happened >= counters_->recorded) return recording_;
+  const Poll poll{[counters = counters_, last = counters_->recorded.load()] {
+    return counters->happened >= last;
+  }};
+  const TaskPtr polling = makeTask(poll, context_);
+  const auto timestamp = std::make_shared<Timestamp>();
+  System::get().scheduler().submit(polling, {});
+  System::get().scheduler().submit(timestamp, {&polling, 1});
+  return {timestamp};
 }
 
 void Event::setRecording(Recording recording) {
   const std::lock_guard lock(mutex_);
   std::swap(recording_, recording);
+  if (!counters_ || !recording_.task) return;
+  const Poll announce{[counters = counters_, own = ++counters_->recorded] {
+    uint64_t seen = counters->happened;
+    return seen >= own || counters->happened.compare_exchange_strong(seen, own);
+  }};
+  const TaskPtr recorded = recording_.task;
+  System::get().scheduler().submit(makeTask(announce, context_), {&recorded, 1});
+}
+
+void Event::share(std::shared_ptr<Counters> counters) {
+  const Recording last = recording();
+  {
+    const std::lock_guard lock(mutex_);
+    counters_ = std::move(counters);
+  }
+  setRecording(last);
+}
+
+std::shared_ptr<Event::Counters> Event::counters() const {
+  const std::lock_guard lock(mutex_);
+  return counters_;
 }
 
 std::shared_ptr<Timestamp> Event::task() const {

@@ -27,6 +27,11 @@ public:
     std::vector<Node*> frontier; ///< Valid until the capture ends.
   };
 
+  /// The state of an event that processes share.
+  struct Counters {
+    std::atomic<uint64_t> recorded, happened;
+  };
+
   Event(Context& context, unsigned flags) : context_(context), flags_(flags) {}
 
   Context& context() const { return context_; }
@@ -34,6 +39,10 @@ public:
 
   Recording recording() const;
   void setRecording(Recording recording);
+
+  /// From now on, any process that has `counters` may record the event or wait for it.
+  void share(std::shared_ptr<Counters> counters);
+  std::shared_ptr<Counters> counters() const;
 
   /// These throw the context's sticky error.
   void synchronize() const;
@@ -47,6 +56,7 @@ private:
   const unsigned flags_;
   mutable std::mutex mutex_;
   Recording recording_;
+  std::shared_ptr<Counters> counters_;
 };
 
 } // namespace heddle::device

@@ -1,6 +1,6 @@
 #include "device/executable.h"
 
-#include "device/event.h"
+#include "device/capture.h"
 #include "device/graph_memory.h"
 #include "device/scheduler.h"
 #include "device/system.h"
@@ -170,10 +170,7 @@ Executable::Executable(const Graph& graph, uint64_t flags)
     : plan_(std::make_shared<Plan>(graph.clone())), flags_(flags) {}
 
 void Executable::launch(Stream& stream) {
-  if (stream.capture()) {
-    stream.capture({Subgraph{plan_->graph->clone()}});
-    return;
-  }
+  if (const auto capture = stream.capture()) capture->spoil(cudaErrorStreamCaptureUnsupported);
   std::vector<Fill> initialValues;
   const auto restore = [&](const Condition& condition) {
     if (condition.initial)

@@ -127,6 +127,14 @@ std::optional<MemoryKind> Memory::classify(uint64_t address, uint64_t bytes) con
   return first->kind;
 }
 
+int Memory::share(const Allocation& allocation) {
+  require(allocation.isInArena());
+  const std::lock_guard lock(mutex_);
+  const auto file = devices_[allocation.device]->arena.share(allocation.address, allocation.bytes);
+  require(file.has_value(), cudaErrorMemoryAllocation);
+  return *file;
+}
+
 bool Memory::setPeerAccess(unsigned device, unsigned peer, bool allowed) {
   const std::lock_guard lock(mutex_);
   forgetReach();

@@ -87,6 +87,9 @@ public:
   /// unless one allocation holds them all, or mappings that lie end to end do.
   std::optional<MemoryKind> classify(uint64_t address, uint64_t bytes) const;
 
+  /// See `Arena::share`.
+  int share(const Allocation& allocation);
+
   /// Lets `device` reach the memory of `peer`, or stops it. Returns whether that is a change.
   bool setPeerAccess(unsigned device, unsigned peer, bool allowed);
   std::shared_ptr<const ReachMap> reachMap(unsigned device);

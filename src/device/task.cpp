@@ -17,7 +17,7 @@ void Task::divide(unsigned workers) {
   }
 }
 
-Task::Chunk Task::claim(unsigned worker) {
+Task::Chunk Task::claim(unsigned worker, uint64_t worthwhile) {
   constexpr auto relaxed = std::memory_order_relaxed;
   if (shares_.empty()) {
     const uint64_t part = nextPart_.fetch_add(1, relaxed);
@@ -29,7 +29,8 @@ Task::Chunk Task::claim(unsigned worker) {
   for (size_t i = 0; i < shares_.size(); i++) {
     Share& share = shares_[(worker + i) % shares_.size()];
     for (uint64_t first = share.next.load(relaxed); first < share.end;) {
-      const uint64_t count = std::max<uint64_t>(1, (share.end - first) / fraction);
+      const uint64_t left = share.end - first;
+      const uint64_t count = std::min(left, std::max(worthwhile, left / fraction));
       if (share.next.compare_exchange_weak(first, first + count, relaxed)) return {first, count};
     }
   }

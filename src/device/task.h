@@ -68,8 +68,8 @@ private:
   };
 
   void divide(unsigned workers);
-  /// An empty chunk once every part is taken.
-  Chunk claim(unsigned worker);
+  /// An empty chunk once every part is taken. It is cut below `worthwhile` parts only at an end.
+  Chunk claim(unsigned worker, uint64_t worthwhile);
 
   std::atomic<uint32_t> state_ = Pending;
   uint32_t unmetDependencies_ = 0;

@@ -14,6 +14,8 @@ using namespace std::chrono_literals;
 // Waking a thread takes tens of microseconds, so an idle worker stays awake for a few times that.
 // After the first stretch it gives way to any thread that wants its CPU.
 constexpr auto greedySpin = 20us, politeSpin = 200us;
+// Below this, handing out a chunk costs more than finishing together gains.
+constexpr auto shortestChunk = 2us;
 
 } // namespace
 
@@ -77,15 +79,18 @@ bool Worker::resumeParked() {
 void Worker::runParts(const TaskPtr& task, const Task* awaited, uint64_t epoch) {
   // The parked parts double before they are tried again, which keeps the retries linear in them.
   size_t mayPark = std::max<size_t>(1, parkedCount(*task));
-  uint64_t finished = 0;
+  uint64_t finished = 0, worthwhile = 1;
+  const bool isChunked = !task->shares_.empty();
+  const auto start = isChunked ? Clock::now() : Clock::time_point{};
   do {
-    const Task::Chunk chunk = task->claim(index_);
+    const Task::Chunk chunk = task->claim(index_, worthwhile);
     if (!chunk.count) break;
     if (auto part = task->run(chunk.first, chunk.count, index_)) {
       park(task, std::move(part));
       if (--mayPark == 0 || !hasRoomFor(*task)) break;
     } else {
       finished += chunk.count;
+      if (isChunked) worthwhile = 1 + finished * shortestChunk / (Clock::now() - start + 1ns);
     }
   } while (!hasNews(awaited, epoch));
   scheduler_.countFinished(task, finished);
