@@ -43,7 +43,8 @@ Value textureLimit(const arch::TextureLimits& texture, int attribute) {
   case cudaDevAttrTextureAlignment: return texture.alignment;
   case cudaDevAttrTexturePitchAlignment: return texture.pitchAlignment;
   case cudaDevAttrMaxTexture1DWidth: return texture.size1D;
-  case cudaDevAttrMaxTexture1DLinearWidth: return texture.linear1D;
+  // Narrow texels may allow more, which only cudaDeviceGetTexture1DLinearMaxWidth tells.
+  case cudaDevAttrMaxTexture1DLinearWidth: return std::min(texture.linear1D, 1U << 28);
   case cudaDevAttrMaxTexture1DMipmappedWidth: return texture.mipmap1D;
   case cudaDevAttrMaxTexture1DLayeredWidth: return texture.layered1D[0];
   case cudaDevAttrMaxTexture1DLayeredLayers: return texture.layered1D[1];

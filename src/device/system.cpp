@@ -55,6 +55,10 @@ unsigned visibleDevices(const arch::Board& board) {
     visible.insert(*ordinal);
     rest.remove_prefix(std::min(rest.size(), entry.size() + 1));
   }
+  // An empty or negative list hides them on purpose. Any other was written for another machine.
+  if (visible.empty() && *setting && *setting != '-')
+    say("CUDA_VISIBLE_DEVICES is '{}', which hides all of the {}'s devices; unset it", setting,
+        board.name);
   require(!visible.empty(), cudaErrorNoDevice);
   return static_cast<unsigned>(visible.size());
 }

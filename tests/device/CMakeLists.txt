@@ -1,0 +1,1 @@
+heddle_unit_tests(device DEPENDS heddle_device)
