@@ -1,7 +1,6 @@
 #include "timing/code/decoded.h"
 
 #include "arch/microarchitecture.h"
-#include "ir/async.h"
 #include "ir/matrix.h"
 #include "support/dim3.h"
 

@@ -2,6 +2,8 @@
 
 #include "timing/memory/address_map.h"
 
+#include <utility>
+
 namespace heddle::timing {
 
 using record::Traffic;

@@ -1,10 +1,11 @@
 #include "timing/sm/footprint.h"
 
-#include "ir/async.h"
 #include "ir/texture.h"
 #include "jit/runtime/context.h"
 #include "jit/texture.h"
 #include "timing/sm/coalescer.h"
+
+#include <utility>
 
 namespace heddle::timing {
 
@@ -76,7 +77,7 @@ Footprint FootprintFinder::find(const Decoded& instruction, const jit::NativeCal
     forEachBit(call.mask, [&](unsigned at) {
       const uint64_t bytes = std::min<uint64_t>(call.sources[2][at], chip_.shared.perSm);
       addRows(operation.space, call.sources[0][at], 1, bytes, 0);
-      addRows(ir::detailAs<ir::BulkForm>(operation).from, call.sources[1][at], 1, bytes, 0);
+      addRows(operation.modeAs<Space>(), call.sources[1][at], 1, bytes, 0);
     });
     break;
   case Op::FragmentLoad:
