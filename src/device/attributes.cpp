@@ -137,9 +137,19 @@ Value feature(const arch::Chip& chip, int attribute) {
   case cudaDevAttrGlobalL1CacheSupported: return has.globalL1;
   case cudaDevAttrLocalL1CacheSupported: return has.localL1;
   case cudaDevAttrCooperativeLaunch: return has.cooperativeLaunch;
+  case CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS:
   case cudaDevAttrClusterLaunch: return chip.limits.blocksPerCluster > 0;
   case cudaDevAttrMemoryPoolSupportedHandleTypes:
-    return has.memoryPools ? cudaMemHandleTypePosixFileDescriptor : cudaMemHandleTypeNone;
+    return (has.memoryPools ? cudaMemHandleTypePosixFileDescriptor : 0) |
+           (chip.limits.blocksPerCluster > 0 ? cudaMemHandleTypeFabric : 0);
+  // cudaDeviceProp is the real card's, also where the calls behind a flag fail as unsupported.
+  case cudaDevAttrGPUDirectRDMAWritesOrdering:
+    return has.memoryPools ? cudaGPUDirectRDMAWritesOrderingOwner : 0;
+  case cudaDevAttrGPUDirectRDMASupported:
+  case cudaDevAttrGPUDirectRDMAFlushWritesOptions:
+  case cudaDevAttrSparseCudaArraySupported:
+  case cudaDevAttrDeferredMappingCudaArraySupported:
+  case cudaDevAttrTimelineSemaphoreInteropSupported:
   case cudaDevAttrMemoryPoolsSupported:
   case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
   case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:

@@ -1,6 +1,37 @@
-"""`heddle gpus` and `heddle occupancy`."""
+"""`heddle gpus`, `heddle occupancy`, and the default board against a real H100."""
+
+import json
+from pathlib import Path
 
 from harness import HeddleTest, main
+
+RECORDING = Path(__file__).parent.parent / "programs/workloads/h100-device.json"
+PROPERTIES = """#include <iostream>
+#include <string>
+template <class T> void show(const T& value) { std::cout << value << "\\n"; }
+template <int N> void show(const int (&values)[N]) { for (int value : values) show(value); }
+int main() {
+  cudaDeviceProp device;
+  cudaGetDeviceProperties(&device, 0);
+  int value = 0;
+  STATEMENTS
+}
+"""
+
+
+class H100(HeddleTest):
+    def test_its_properties_are_the_real_cards(self) -> None:
+        statements, expected = [], []
+        for key, value in json.loads(RECORDING.read_text()).items():
+            if key in ("driver", "nvcc", "ncu") or key.endswith("GetVersion"):
+                continue
+            if key.startswith("cudaDevAttr"):
+                statements.append(f"cudaDeviceGetAttribute(&value, {key}, 0); show(value);")
+            else:
+                statements.append(f"show(device.{key});")
+            expected += value if isinstance(value, list) else [value]
+        self.write("show.cu", PROPERTIES.replace("STATEMENTS", "\n".join(statements)))
+        self.assert_prints(self.heddle("run", "show.cu"), "".join(f"{x}\n" for x in expected))
 
 
 class Gpus(HeddleTest):
