@@ -29,6 +29,8 @@ std::optional<std::string> missingFeature(std::string_view line) {
     if (auto name = quotedAfter(phrase)) return name;
   for (const std::string_view phrase : {"no instance of overloaded function \"", "no operator \""})
     if (const auto name = quotedAfter(phrase)) return *name + " for these types";
+  if (line.find("device-side kernel launch") != std::string_view::npos)
+    return "a launch from a kernel";
   for (const std::string_view phrase :
        {"namespace name", "is incompatible with parameter", "#error"})
     if (line.find(phrase) != std::string_view::npos) return "this";

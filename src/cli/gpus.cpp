@@ -37,7 +37,8 @@ void printTable(const std::vector<Board>& boards) {
 void listBoards() {
   std::vector<Board> boards;
   for (const std::string_view id : arch::boardIds()) boards.push_back(arch::loadBoard(id));
-  std::ranges::stable_sort(boards, {}, [](const Board& board) { return board.chip.architecture; });
+  std::ranges::sort(
+      boards, {}, [](const Board& board) { return std::pair(board.chip.architecture, board.id); });
   printTable(boards);
   fmt::print("`heddle gpus BOARD` describes one.\n");
 }

@@ -129,7 +129,9 @@ bool isFatBinary(std::string_view bytes) { return bytes.starts_with(bytesOf(fatM
 
 std::string_view fatBinaryAt(const void* start) {
   if (!start) fail("the fat binary's address is null");
-  return firstFatBinary({static_cast<const char*>(start), PTRDIFF_MAX});
+  const auto* bytes = static_cast<const char*>(start);
+  const auto header = readAt<Header>({bytes, sizeof(Header)}, 0, "the fat binary's header");
+  return firstFatBinary({bytes, header.headerBytes + header.entryBytes});
 }
 
 std::vector<std::string_view> splitFatBinaries(std::string_view section) {

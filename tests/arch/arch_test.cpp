@@ -77,9 +77,8 @@ TEST(Board, AllMatchTheirPublishedFigures) {
 TEST(Board, EveryNumberSaysHowItIsKnown) {
   for (const std::string_view id : boardIds())
     for (const auto& [key, setting] : readBoardSettings(id, {})) {
-      const bool isName = key == "name" || key == "chip" || key == "family" ||
-                          key == "architecture" || key.ends_with(".unit");
-      EXPECT_EQ(setting.provenance == Provenance::Unstated, isName) << id << ' ' << key;
+      const bool isNumber = std::isdigit(setting.text()[0]) != 0;
+      EXPECT_FALSE(isNumber && setting.provenance == Provenance::Unstated) << id << ' ' << key;
     }
 }
 

@@ -17,6 +17,8 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 using Kind = Image::Kind;
 
+const std::string toolkit = TOOLKIT_BIN;
+
 std::string ptxFor(unsigned version, std::string_view body = ".visible .entry k() { ret; }") {
   return fmt::format("// .target sm_99\n.version 7.8\n.target sm_{}\n.address_size 64\n{}\n",
                      version, body);
@@ -39,9 +41,8 @@ std::string kernelHolding(unsigned count) {
 std::string nvidiaCubin(unsigned version, const std::string& ptx) {
   const TemporaryFolder folder;
   writeFile(folder / "k.ptx", ptx);
-  const ProcessResult result =
-      runProcess({TOOLKIT_BIN "/ptxas", fmt::format("-arch=sm_{}", version), folder / "k.ptx", "-o",
-                  folder / "k"});
+  const ProcessResult result = runProcess({toolkit + "/ptxas", fmt::format("-arch=sm_{}", version),
+                                           folder / "k.ptx", "-o", folder / "k"});
   EXPECT_EQ(result.status, 0) << result.errors;
   return readFile(folder / "k");
 }
@@ -124,7 +125,7 @@ TEST(FatBinary, ReadsEachOfNvidiasCompressions) {
   for (const auto& [mode, compression] :
        {std::pair("none", Image::Compression::None), std::pair("speed", Image::Compression::Lz4),
         std::pair("size", Image::Compression::Zstd)}) {
-    ASSERT_EQ(runProcess({TOOLKIT_BIN "/fatbinary", "--create=" + folder / "k", "-64",
+    ASSERT_EQ(runProcess({toolkit + "/fatbinary", "--create=" + folder / "k", "-64",
                           "--cmdline=-maxrregcount=24", std::string("--compress-mode=") + mode,
                           "--image3=kind=ptx,sm=75,file=" + folder / "k.ptx"})
                   .status,
