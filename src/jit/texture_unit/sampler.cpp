@@ -257,31 +257,33 @@ private:
   Texels results_{};
 };
 
-template <class Serve>
-void forEachBatch(const NativeCall& call, const Texture& texture, uint64_t mask,
-                  const Serve& serve) {
+template <bool plain>
+void sampleAll(const NativeCall& call, const Texture& texture, uint64_t mask) {
   const ir::Operation& operation = call.operation;
-  TexelReader reader(call, texture,
-                     operation.op == ir::Op::TextureGather ? operation.mode + 1
-                                                           : call.results.size(),
+  const bool isGather = operation.op == ir::Op::TextureGather;
+  TexelReader reader(call, texture, isGather ? operation.mode + 1 : call.results.size(),
                      operation.sourceType == ir::Type::F32);
-  for (unsigned first = 0; mask != 0; first += lanes, mask >>= lanes)
-    if (const int part = static_cast<int>(mask & ((1 << lanes) - 1)))
-      serve(reader, Batch(call, first, part));
+  for (unsigned first = 0; mask != 0; first += lanes, mask >>= lanes) {
+    const auto part = static_cast<int>(mask & ((1 << lanes) - 1));
+    if (part == 0) continue;
+    const Batch batch(call, first, part);
+    if constexpr (plain)
+      samplePlain(call, texture, reader, batch);
+    else
+      Sampler(call, texture, reader, batch).run();
+  }
 }
 
-[[gnu::flatten, gnu::target_clones("avx2", "default")]] void
-sampleAllPlain(const NativeCall& call, const Texture& texture, uint64_t mask) {
-  forEachBatch(call, texture, mask, [&](const TexelReader& reader, const Batch& batch) {
-    samplePlain(call, texture, reader, batch);
-  });
+/// The same code, all inlined, in wider instructions.
+template <bool plain>
+[[gnu::flatten, gnu::target("avx2")]] void sampleWithAvx2(const NativeCall& call,
+                                                          const Texture& texture, uint64_t mask) {
+  sampleAll<plain>(call, texture, mask);
 }
 
-[[gnu::flatten, gnu::target_clones("avx2", "default")]] void
-sampleAll(const NativeCall& call, const Texture& texture, uint64_t mask) {
-  forEachBatch(call, texture, mask, [&](TexelReader& reader, const Batch& batch) {
-    Sampler(call, texture, reader, batch).run();
-  });
+template <bool plain>
+void sampleOnHost(const NativeCall& call, const Texture& texture, uint64_t mask) {
+  (__builtin_cpu_supports("avx2") ? sampleWithAvx2<plain> : sampleAll<plain>)(call, texture, mask);
 }
 
 } // namespace
@@ -289,9 +291,9 @@ sampleAll(const NativeCall& call, const Texture& texture, uint64_t mask) {
 
 void sampleTexture(const NativeCall& call, const Texture& texture, uint64_t mask) {
   if (batch::isPlain(call.operation, ir::detailAs<ir::TextureForm>(call.operation), texture))
-    batch::sampleAllPlain(call, texture, mask);
+    batch::sampleOnHost<true>(call, texture, mask);
   else
-    batch::sampleAll(call, texture, mask);
+    batch::sampleOnHost<false>(call, texture, mask);
 }
 
 } // namespace heddle::jit
