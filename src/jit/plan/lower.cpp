@@ -2,6 +2,7 @@
 
 #include "ir/edit.h"
 #include "ir/passes/passes.h"
+#include "jit/plan/partition.h"
 #include "jit/plan/rewrite.h"
 #include "jit/runtime/context.h"
 
@@ -206,6 +207,30 @@ void lowerControl(ir::Function& function) {
   separateExits(function);
   ir::normaliseLoops(function);
   ir::closeLoops(function);
+}
+
+void breakUpIfHuge(ir::Function& function) {
+  constexpr size_t huge = 10'000, piece = 2'000;
+  // Blocks cost the register allocator most, and a checked access is several.
+  auto weight = [](const Instruction& instruction) {
+    const bool isChecked =
+        info(instruction.op).family == ir::Family::Memory && !hasWindow(instruction.space);
+    return instruction.results.size() + (isChecked || instruction.op == Op::Branch ? 12 : 0);
+  };
+  size_t size = 0;
+  for (const ir::Block& block : function.blocks)
+    for (const Instruction& instruction : block.instructions) size += weight(instruction);
+  if (size < huge) return;
+
+  size = 0;
+  rewrite(function, [&](Builder& builder, const Instruction& instruction) {
+    size = suspends(instruction) ? 0 : size + weight(instruction);
+    if (size > piece && instruction.op != Op::Phi && instruction.op != Op::Exit) {
+      builder.append({.op = Op::Pause}, {}, {});
+      size = 0;
+    }
+    return false;
+  });
 }
 
 void interleaveLocalMemory(ir::Function& function, unsigned lanes) {

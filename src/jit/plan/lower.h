@@ -20,6 +20,10 @@ void dismissPadding(ir::Function& entry, const Geometry& geometry);
 /// Turns guards into branches, gives each path its own exit, and puts loops in LCSSA form.
 void lowerControl(ir::Function& function);
 
+/// Puts pauses into a very large function. They end regions, each a function of its own in the warp
+/// form, which keeps LLVM's time in proportion to the kernel's size.
+void breakUpIfHuge(ir::Function& function);
+
 /// Rewrites local accesses as ones of a word or less, at offsets in a group's interleaved memory.
 void interleaveLocalMemory(ir::Function& function, unsigned lanes);
 

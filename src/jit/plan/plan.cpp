@@ -32,13 +32,6 @@ Divergence overBlock(const ir::Function& function, const Plan& plan) {
 }
 
 bool suitsBlockForm(const ir::Function& entry, const Plan& plan) {
-  // LLVM's time grows faster than a function's size, and the warp form has one for each region.
-  constexpr size_t largestFunction = 15'000;
-  size_t size = 0;
-  for (const ir::Block& block : entry.blocks)
-    for (const ir::Instruction& instruction : block.instructions)
-      size += instruction.results.size();
-  if (size > largestFunction) return false;
   const bool hasProbes =
       anyInstruction(entry, [](const ir::Instruction& i) { return i.op == Op::Probe; });
   if (hasProbes || !hasOnlyPlainBarriers(entry)) return false;
@@ -114,6 +107,7 @@ Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const Hos
     ir::simplify(function);
     canonicaliseNans(function);
     lowerControl(function);
+    breakUpIfHuge(function);
     insertYields(function);
     insertRendezvous(function, geometry, &function == &kernel.entry());
     splitAtSuspensions(function);
