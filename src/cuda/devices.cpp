@@ -24,7 +24,10 @@ void cuInit(unsigned flags) {
 
 void cudaDriverGetVersion(int* version) { out(version) = CUDA_VERSION; }
 
-void cudaRuntimeGetVersion(int* version) { out(version) = CUDART_VERSION; }
+void cudaRuntimeGetVersion(int* version) {
+  constexpr int lastOf12 = 12090;
+  out(version) = ThreadState::get().call.api == Api::Runtime12 ? lastOf12 : CUDART_VERSION;
+}
 
 void cudaGetDeviceCount(int* count) {
   out(count) = 0;

@@ -39,7 +39,8 @@ void cudaGetDriverEntryPointByVersion(const char* name, void** address, unsigned
 
 void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long long flags,
                              cudaDriverEntryPointQueryResult* status) {
-  const unsigned release = ThreadState::get().call.api == Api::Runtime12 ? 12090 : CUDART_VERSION;
+  int release = 0;
+  api::cudaRuntimeGetVersion(&release);
   api::cudaGetDriverEntryPointByVersion(name, address, release, flags, status);
 }
 

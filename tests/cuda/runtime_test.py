@@ -80,6 +80,10 @@ class Libraries(HeddleTest):
             words = (ctypes.c_int * 300)(*[-7] * 300)
             self.assertEqual(get(words, 0), 0)
             self.assertEqual((words[offset // 4], list(words).index(-7) * 4), (132, size))
+        for library, major in ((old, 12), (new, 13)):
+            version = ctypes.c_int()
+            library.cudaRuntimeGetVersion(ctypes.byref(version))
+            self.assertEqual(version.value // 1000, major)
         pointer = ctypes.c_void_p()
         self.assertEqual(old.cudaMalloc(ctypes.byref(pointer), ctypes.c_size_t(4)), 0)
         self.assertEqual((driver.cuMemFree_v2(pointer), new.cudaFree(pointer)), (0, 1))
