@@ -101,7 +101,9 @@ Code compile(ir::Kernel& kernel, const arch::Chip& chip, uint32_t limit) {
   unrollLoops(function);
   legalise(function, chip);
   convertBranches(function, chip);
+  if (chip.shared.banks >= warpSize) mergeLoads(function); // 1.x reads one word for each thread.
   limitOffsets(function, chip);
+  normaliseLoops(function);
 
   Body body =
       selectInstructions(std::move(function), chip, kernel.declaration().isKernel, kernel.files);
@@ -115,7 +117,7 @@ Code compile(ir::Kernel& kernel, const arch::Chip& chip, uint32_t limit) {
   orderForLatency(body, budget);
 
   const std::vector<Convergence> convergences = findConvergences(body);
-  allocateRegisters(body, limit - overhead);
+  allocateRegisters(body, budget, limit - overhead);
   Code code = emitCode(body, convergences);
   addControl(code.instructions, chip);
   return code;

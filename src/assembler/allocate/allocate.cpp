@@ -43,14 +43,20 @@ uint32_t widestInstruction(const Body& body, File file) {
   return widest;
 }
 
+/// The registers of one file that values may take; see `allocateRegisters`.
+struct Extent {
+  uint32_t first = 0, budget = 0, limit = ~0U;
+};
+
 class Allocator {
 public:
-  Allocator(Body& body, const ir::LoopForest& forest, File file, uint32_t first, uint32_t limit)
-      : body_(body), blocks_(body.function.blocks), forest_(forest), file_(file), first_(first),
-        liveness_(body.function), pressures_(pressureByBlock(body, liveness_, file)),
-        capacity_(
-            std::max(std::min(limit, std::ranges::max(pressures_)), widestInstruction(body, file))),
-        nextUses_(body, file, liveness_, forest), registers_(body, file, capacity_),
+  Allocator(Body& body, const ir::LoopForest& forest, File file, Extent extent)
+      : body_(body), blocks_(body.function.blocks), forest_(forest), file_(file),
+        first_(extent.first), liveness_(body.function),
+        pressures_(pressureByBlock(body, liveness_, file)),
+        capacity_(std::max(std::clamp(std::ranges::max(pressures_), extent.budget, extent.limit),
+                           widestInstruction(body, file))),
+        nextUses_(body, file, liveness_, forest), registers_(body, file, first_, capacity_),
         values_(body.function.valueCount()), states_(blocks_.size()) {}
 
   void run() {
@@ -309,14 +315,14 @@ uint32_t firstFreeRegister(const Body& body) {
   return 1 + (body.usesConvention ? argumentRegisters : 0);
 }
 
-void allocateRegisters(Body& body, uint32_t limit) {
+void allocateRegisters(Body& body, uint32_t budget, uint32_t limit) {
   const ir::LoopForest forest(body.function, ir::DominatorTree::dominators(body.function));
-  const auto allocate = [&](File file, uint32_t first, uint32_t most) {
-    if (body.hasVirtual(file)) Allocator(body, forest, file, first, most).run();
+  const auto allocate = [&](File file, Extent extent) {
+    if (body.hasVirtual(file)) Allocator(body, forest, file, extent).run();
   };
-  allocate(File::Predicate, 0, body.chip.registers.predicates);
-  allocate(File::General, firstFreeRegister(body), limit);
-  allocate(File::Spill, 0, ~0U);
+  allocate(File::Predicate, {.limit = body.chip.registers.predicates});
+  allocate(File::General, {firstFreeRegister(body), budget, limit});
+  allocate(File::Spill, {});
 }
 
 } // namespace heddle::assembler

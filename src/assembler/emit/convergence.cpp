@@ -59,6 +59,17 @@ std::vector<bool> findJoins(const Body& body) {
   return joins;
 }
 
+/// Whether nothing happens from `block` to the end, or to another join, where lanes meet anyway.
+bool isIdle(const Body& body, BlockId block, const std::vector<bool>& joins) {
+  for (;;) {
+    const ir::Block& at = body.function.blocks[block];
+    const Op first = at.instructions[phisOf(at).size()].op;
+    if (first != Op::Jump || at.successors[0] <= block) return first == Op::Exit;
+    block = at.successors[0];
+    if (joins[block]) return true;
+  }
+}
+
 } // namespace
 
 std::vector<Convergence> findConvergences(const Body& body) {
@@ -68,7 +79,7 @@ std::vector<Convergence> findConvergences(const Body& body) {
   std::vector<Convergence> convergences;
   // Outer regions, which end later, open first.
   for (BlockId join = joins.size(); join-- > 0;) {
-    if (!joins[join] || body.function.blocks[join].instructions.front().op == Op::Exit) continue;
+    if (!joins[join] || isIdle(body, join, joins)) continue;
     BlockId start = dominators.parent(join);
     while (forest.loopOf(start) && !forest.contains(*forest.loopOf(start), join))
       start = dominators.parent(forest.loopOf(start)->header);

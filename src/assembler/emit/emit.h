@@ -9,7 +9,7 @@ struct Convergence {
   ir::BlockId start, join;
 };
 
-/// Where the branches that may diverge reconverge. Needs SSA form.
+/// Where the branches that may diverge reconverge. Needs SSA form and normalised loops.
 std::vector<Convergence> findConvergences(const Body& body);
 
 /// Lays out an allocated body. Fills in the instructions, and the usage of registers and stack.

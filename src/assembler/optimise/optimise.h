@@ -10,6 +10,9 @@ namespace heddle::assembler {
 /// ahead of the original loop, which finishes the count.
 void unrollLoops(ir::Function& function);
 
+/// Makes one vector load of neighbouring shared loads whose address is known to be aligned for it.
+void mergeLoads(ir::Function& function);
+
 /// Replaces the branches around short runs of code by guards and selects.
 void convertBranches(ir::Function& function, const arch::Chip& chip);
 

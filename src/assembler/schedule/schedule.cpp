@@ -67,11 +67,17 @@ Order frugalOrder(Dependences& graph, const arch::Chip& chip) {
     return peak[0] + std::max(0, peak[1] - static_cast<int>(chip.registers.predicates));
   };
   const Order all = allNodes(graph);
-  Order ends = all;
+  // Reads, which a compiler puts early, may wait until they are needed; or else everything may.
+  Order users = all, ends = all;
+  std::erase_if(users, [&](uint32_t node) {
+    const ir::Instruction& instruction = graph.instructions[node];
+    return !graph.after[node].empty() &&
+           (instruction.sources.empty() || info(instruction.op).traits == ir::Traits::Reads);
+  });
   std::erase_if(ends, [&](uint32_t node) { return !graph.after[node].empty(); });
   Order best = orderOnDemand(graph, all, false);
   int least = cost(best);
-  for (const Order* roots : {&all, &std::as_const(ends)}) {
+  for (const Order* roots : std::initializer_list<const Order*>{&all, &users, &ends}) {
     Order other = orderOnDemand(graph, *roots, true);
     if (const int otherCost = cost(other); otherCost < least) {
       least = otherCost;
