@@ -214,4 +214,5 @@ def main() -> int:
     return 0 if agree else 1
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())
