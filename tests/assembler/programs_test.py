@@ -1,7 +1,7 @@
 """Usage: programs_test.py BUILT SOURCES. Runs the workloads and cases from Heddle's machine code.
 
-Each takes one target in turn, squeezed to 24 registers or not. With HEDDLE_EVERY_TARGET=1 each takes
-every family that has its features, both ways.
+Each takes one target in turn, squeezed to 24 registers or not. With HEDDLE_EVERY_TARGET=1 each
+takes every family that has its features, both ways.
 """
 
 import os

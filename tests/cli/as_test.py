@@ -25,9 +25,9 @@ class As(HeddleTest):
             "ptxas info    : Compiling entry function 'copy' for 'sm_35'\n"
             "ptxas info    : Function properties for copy\n"
             "    0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads\n"
-            "ptxas info    : Used 3 registers, used 2 barriers, 128 bytes smem, 12 bytes cmem[0]\n",
+            "ptxas info    : Used 4 registers, used 2 barriers, 128 bytes smem, 12 bytes cmem[0]\n",
         )
-        self.assertRegex(self.heddle("dump", "k.cubin").stdout, r"k\.ptx:8.*\n.*LDG R")
+        self.assertRegex(self.heddle("dump", "k.cubin").stdout, r"k\.ptx:8.*\n(.*MOV.*\n)*.*LDG R")
 
     def test_gives_the_same_bytes_however_the_file_was_saved(self) -> None:
         cubins = set()
