@@ -20,6 +20,11 @@ constexpr unsigned wordBytes = 4;
 /// Local memory lies above any board's own.
 constexpr uint64_t localBase = 384ULL << 30;
 
+/// Such an address counts from the start of the device's memory.
+bool hasNarrowAddresses(const arch::Chip& chip, const Grid& grid) {
+  return chip.isa.addressBits == 32 || grid.kernel->probed.addressBits == 32;
+}
+
 LaneAddresses addressesOf(const jit::NativeCall& call, unsigned source, const Access& access) {
   LaneAddresses addresses;
   addresses.lanes = static_cast<uint32_t>(call.mask);
@@ -144,7 +149,7 @@ void FootprintFinder::addShared(const LaneAddresses& addresses) {
 void FootprintFinder::addConstant(const LaneAddresses& addresses) {
   const size_t first = transactions_.size();
   const bool isNarrow =
-      access_->operation.space == Space::Param || grid_.kernel->probed.addressBits == 32;
+      access_->operation.space == Space::Param || hasNarrowAddresses(chip_, grid_);
   forEachBit(addresses.lanes, [&](unsigned lane) {
     const uint64_t address =
         isNarrow ? uint32_t(addresses.of[lane]) : addresses.of[lane] - grid_.memoryBase;
@@ -177,7 +182,7 @@ void FootprintFinder::addLocal(const LaneAddresses& addresses) {
 
 void FootprintFinder::addGlobal(LaneAddresses addresses) {
   const uint64_t base = grid_.memoryBase;
-  if (grid_.kernel->probed.addressBits == 32)
+  if (hasNarrowAddresses(chip_, grid_))
     for (uint64_t& address : addresses.of) address = static_cast<uint32_t>(address);
   else
     for (uint64_t& address : addresses.of) address -= base;
