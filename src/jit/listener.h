@@ -14,6 +14,9 @@ public:
 
   /// Some lanes of `warp` reach a probe. It may set the probe's results, or throw `Fault`.
   virtual void probe(uint32_t warp, const NativeCall& call) = 0;
+  /// Whether lanes that go round a waiting loop keep the rest of their warp from running, as a
+  /// reconvergence stack does.
+  virtual bool loopsHoldWarp() const { return false; }
   /// These lanes go on from a rendezvous together.
   virtual void lanesMet(uint32_t /*warp*/, uint32_t /*lanes*/) {}
   /// All that is left of `warp` has arrived at a barrier.

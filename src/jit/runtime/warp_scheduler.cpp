@@ -170,7 +170,8 @@ void WarpScheduler::depart(uint32_t index, Fiber fiber, const Departure& departu
     const bool isStuck =
         exit.kind == Exit::Spin && last.exit == departure.exit && last.lanes == departure.lanes;
     impatience_ += isStuck ? costOfSpinning : 1;
-    fiber.state = Fiber::Yielded;
+    isPaused_ = state_.listener && state_.listener->loopsHoldWarp();
+    if (!isPaused_) fiber.state = Fiber::Yielded;
     return add(warp, fiber);
   }
   case Exit::Barrier:

@@ -31,6 +31,7 @@ public:
 
 private:
   void probe(uint32_t warp, const jit::NativeCall& call) override;
+  bool loopsHoldWarp() const override { return !board_->chip.isa.independentThreads; }
   void barrierOpened(uint32_t /*barrier*/) override { hasOpened_ = true; }
 
   jit::Executor executor_;
