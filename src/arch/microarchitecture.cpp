@@ -83,6 +83,8 @@ SecondLevel readSecondLevel(SettingsReader& reader) {
   l2.fetchBytes = reader.number("l2.fetch_bytes", withinLine);
   l2.latency = reader.number("l2.latency", delay);
   l2.sliceBytes = reader.number("l2.slice_bytes", rate);
+  l2.sliceWriteBytes = reader.number("l2.slice_write_bytes", {0, rate.highest});
+  if (l2.sliceWriteBytes == 0) l2.sliceWriteBytes = l2.sliceBytes;
   l2.atomicClocks = reader.number("l2.atomic_clocks", interval);
   l2.partitions = reader.numberOr("l2.partitions", {1, 8}, 1);
   l2.linkLatency = reader.number("l2.link_latency", delay);

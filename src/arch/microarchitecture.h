@@ -64,7 +64,7 @@ struct Interconnect {
 struct SecondLevel {
   uint32_t textureBytesPerChannel = 0; ///< Where only textures are cached.
   uint32_t slicesPerChannel = 0, ways = 0, fetchBytes = 0;
-  uint32_t latency = 0, sliceBytes = 0, atomicClocks = 0;
+  uint32_t latency = 0, sliceBytes = 0, sliceWriteBytes = 0, atomicClocks = 0;
   uint32_t partitions = 0, linkLatency = 0, linkBytes = 0; ///< The link's are for one slice.
 };
 

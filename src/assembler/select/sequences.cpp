@@ -28,6 +28,7 @@ constexpr Stage scaled[] = {
     {"FSETP", Fp32, 1, "a"}, {"FMUL", Fp32, 32, "a1"}, {"MUFU", Transcendental, 32, "1"},
     {"FMUL.SCALE", Fp32, 32, "13"}};
 constexpr Stage sine[] = {{"RRO", Fp32, 32, "a"}, {"MUFU.SIN", Transcendental, 32, "1"}};
+constexpr Stage power[] = {{"RRO", Fp32, 32, "a"}, {"MUFU.EX2", Transcendental, 32, "1"}};
 constexpr Stage cosine[] = {{"RRO", Fp32, 32, "a"}, {"MUFU.COS", Transcendental, 32, "1"}};
 
 constexpr Stage divideDouble[] = {
@@ -85,9 +86,11 @@ std::span<const Stage> singleSequence(const ir::Operation& operation, const arch
   case Op::Sqrt:
     if (isExact) return squareRoot;
     break;
+  case Op::Exp2:
+    if (!keepsDenormals && chip.family != arch::Family::Volta) return power;
+    break;
   case Op::Rsqrt:
-  case Op::Log2:
-  case Op::Exp2: break;
+  case Op::Log2: break;
   default: return {};
   }
   return keepsDenormals ? scaled : std::span<const Stage>();

@@ -32,6 +32,7 @@ MemorySystem::MemorySystem(const arch::Board& board)
   clusterLine_ = clocks.l2(double(lineBytes) / micro.interconnect.clusterBytes);
   hostLine_ = clocks.transfer(lineBytes, 1e6 * micro.host.pinnedMegabytes);
   sliceSector_ = clocks.l2(double(sectorBytes) / l2_.sliceBytes);
+  sliceWriteSector_ = clocks.l2(double(sectorBytes) / l2_.sliceWriteBytes);
   farSector_ = clocks.l2(double(sectorBytes) / l2_.linkBytes);
   atomic_ = clocks.l2(l2_.atomicClocks);
 
@@ -137,7 +138,7 @@ Packet& MemorySystem::spawn(const Packet& cause, Kind kind, Sectors sectors) {
 void MemorySystem::lookUp(Packet& packet, Cycle now) {
   Slice& slice = slices_[packet.slice];
   const unsigned count = countOf(packet.sectors);
-  now = slice.data.take(now, count * sliceSector_);
+  now = slice.data.take(now, count * (packet.carriesData() ? sliceWriteSector_ : sliceSector_));
   if (packet.carriesData() && packet.slice != packet.homeSlice) return passWriteHome(packet, now);
   const bool isAtomic = packet.kind == Kind::Atomic || packet.kind == Kind::Reduce;
   if (isAtomic) now = slice.atomics.take(now, (count + packet.rounds - 1) * atomic_);

@@ -74,7 +74,7 @@ private:
   const bool cachesOnlyTextures_, fillsPartialWrites_;
   const uint32_t headerBytes_;
   Cycle linkLatency_, l2Latency_, farLatency_, hostLatency_;
-  Tick smLine_, clusterLine_, sliceSector_, farSector_, atomic_, hostLine_;
+  Tick smLine_, clusterLine_, sliceSector_, sliceWriteSector_, farSector_, atomic_, hostLine_;
 
   Pool<Packet> packets_;
   Calendar calendar_;
