@@ -13,7 +13,7 @@ namespace heddle::assembler {
 namespace {
 
 constexpr std::string_view magic = "HEDDLE\x1b\x01";
-constexpr uint32_t formatVersion = 1;
+constexpr uint32_t formatVersion = 2;
 constexpr size_t versionAt = magic.size(), lengthAt = versionAt + sizeof formatVersion;
 constexpr size_t digestBytes = 32;
 
@@ -38,7 +38,7 @@ STORED(Register, file, index)
 STORED(Operand, kind, bits, value)
 STORED(Step, operation, results, sources)
 STORED(Form, mnemonic, opClass, issues, negatesGuard, steps)
-STORED(Control, stall, writeScoreboard, readScoreboard, waitMask)
+STORED(Control, stall, writeScoreboard, readScoreboard, waitMask, yields, reuseMask)
 STORED(Usage, registers, stackBytes, spillStoreBytes, spillLoadBytes, sharedBytes, parameterBytes,
        barriers)
 STORED(Code, instructions, usage, frameAlignment, callees, sharedVariables, inlineSites)

@@ -187,6 +187,7 @@ uint64_t variableBytes(const ir::Module& module, Space space) {
 } // namespace
 
 std::string toString(const Instruction& instruction) {
+  if (!instruction.text.empty()) return instruction.text;
   std::vector<std::string> operands = OperandPrinter(instruction).run();
   if (instruction.flow == Flow::Branch || instruction.flow == Flow::Diverge)
     operands.push_back(fmt::format("{:04x}", instruction.target));

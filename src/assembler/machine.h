@@ -14,6 +14,8 @@ enum class File : uint8_t {
   Predicate, ///< 1 bit.
   Argument,  ///< The words of a call that go on the stack.
   Spill,     ///< Only while assembling: finished code has local loads and stores instead.
+  Uniform,   ///< NVIDIA's code keeps one of these for a warp, which runs as one for each thread.
+  UniformPredicate,
 };
 
 struct Register {
@@ -67,12 +69,14 @@ struct Control {
   uint8_t writeScoreboard = none; ///< Counts this instruction until its results are written,
   uint8_t readScoreboard = none;  ///< or until its sources are read.
   uint8_t waitMask = 0;           ///< The scoreboards that must be clear before it issues.
+  bool yields = false;            ///< The scheduler should prefer another warp next.
+  uint8_t reuseMask = 0;          ///< The `sources` that stay in the reuse cache.
 };
 
 /// What an instruction does to the program counter. Calls, returns and exits are steps.
 enum class Flow : uint8_t {
   Next,
-  Branch,   ///< To `target`.
+  Branch,   ///< To `target`; if its last step is an `Op::Branch`, only where that holds.
   Diverge,  ///< Lanes that part from here on meet again at `target`.
   Converge, ///< They do so here.
 };
@@ -84,6 +88,7 @@ struct Instruction : Form {
   uint32_t target = 0; ///< A position in `Code::instructions`.
   Control control;
   ir::Location location;
+  std::string text; ///< Of NVIDIA's code, as its disassembler prints it.
 };
 
 /// What a function takes from an SM. Sizes are in bytes.

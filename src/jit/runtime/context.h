@@ -59,8 +59,9 @@ inline constexpr std::string_view native = "heddle_native";
 /// Shared, local and parameter memory each appear at a window of the generic address space.
 inline constexpr uint64_t windowBytes = 16 << 20;
 constexpr uint64_t windowOf(ir::Space space, unsigned addressBits) {
-  // Linux maps nothing at 1 TB, and 32-bit code leaves the top of its range free.
-  const uint64_t top = addressBits == 64 ? 1ULL << 40 : 1ULL << 32;
+  // Linux maps nothing at 1 TB, and 32-bit code leaves the top of its range free. sm_90's machine
+  // code takes the low word of the shared window to be zero.
+  const uint64_t top = addressBits == 64 ? (1ULL << 40) + 2 * windowBytes : 1ULL << 32;
   return top - windowBytes * (space == ir::Space::Local ? 1 : space == ir::Space::Shared ? 2 : 3);
 }
 constexpr bool hasWindow(ir::Space space) {
