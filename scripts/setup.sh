@@ -93,6 +93,11 @@ cuda() {
   fi
 }
 
+# Heddle reads NVIDIA's machine code with it, and looks in the same places.
+disassembler() {
+  command -v nvdisasm /usr/local/cuda/bin/nvdisasm >/dev/null || from_conda nvdisasm cuda-nvdisasm
+}
+
 build() {
   from_apt g++ binutils cmake ninja-build pkg-config python3 libcli11-dev libfmt-dev \
     libtomlplusplus-dev nlohmann-json3-dev liblz4-dev libxxhash-dev libzstd-dev zlib1g-dev \
@@ -101,6 +106,7 @@ build() {
     stop "install CMake $cmake_version or newer, and put it first on PATH."
   llvm
   cuda
+  disassembler
 }
 
 lint() {

@@ -35,6 +35,7 @@ public:
       if (const auto label = labels_.find(position); label != labels_.end()) {
         if (block_ != ir::noBlock) close(Op::Jump, {}, {label->second});
         block_ = label->second;
+        guardedWrites_.clear();
       }
       if (block_ != ir::noBlock) lift(code_.instructions[position], position);
     }
@@ -70,8 +71,18 @@ private:
   Value valueOf(Register location) {
     if (location.index == Register::zero) return function_.constant(32, 0);
     Value& value = registers_[location];
-    if (!value) value = function_.newValue(location.file == File::Predicate ? 1 : 32);
+    const bool isPredicate =
+        location.file == File::Predicate || location.file == File::UniformPredicate;
+    if (!value) value = function_.newValue(isPredicate ? 1 : 32);
     return value;
+  }
+
+  /// An instruction sees what another under the same guard wrote, without the register's older
+  /// contents, which would hide an address's strides.
+  Value current(Register name) {
+    const auto found = guardedWrites_.find(name);
+    const bool isSameGuard = found != guardedWrites_.end() && found->second.first == condition_;
+    return isSameGuard ? found->second.second : valueOf(name);
   }
 
   Value convert(Value value, unsigned bits) {
@@ -85,23 +96,29 @@ private:
   Value read(const std::vector<Register>& registers, const Operand& operand) {
     if (operand.kind == Kind::Immediate) return function_.constant(operand.bits, operand.value);
     if (operand.kind != Kind::Source) return wires_[{operand.kind, operand.value}];
-    const Value low = valueOf(registers[operand.value]);
+    const Value low = current(registers[operand.value]);
     if (operand.bits != 64) return convert(low, operand.bits);
     return builder_.compute({.op = Op::Pack, .type = ir::Type::B64}, 64,
-                            {low, valueOf(registers[operand.value + 1])});
+                            {low, current(registers[operand.value + 1])});
   }
 
   void write(const std::vector<Register>& registers, const Operand& operand, Value value,
              Value guard) {
-    const Value low = valueOf(registers[operand.value]);
+    std::vector words{value};
     if (operand.bits == 64) {
-      builder_.append({.op = Op::Unpack, .type = ir::Type::B64},
-                      {low, valueOf(registers[operand.value + 1])}, {value}, guard);
-      return;
+      words = {function_.newValue(32), function_.newValue(32)};
+      builder_.append({.op = Op::Unpack, .type = ir::Type::B64}, words, {value});
     }
-    const unsigned bits = function_.bits(low);
-    builder_.append({.op = Op::Move, .type = ir::integerType(bits)}, {low}, {convert(value, bits)},
-                    guard);
+    for (size_t word = 0; word < words.size(); ++word) {
+      const Register name = registers[operand.value + word];
+      const Value target = valueOf(name);
+      const unsigned bits = function_.bits(target);
+      const Value contents = convert(words[word], bits);
+      builder_.append({.op = Op::Move, .type = ir::integerType(bits)}, {target}, {contents}, guard);
+      ++versions_[name];
+      guardedWrites_.erase(name);
+      if (guard) guardedWrites_[name] = {condition_, contents};
+    }
   }
 
   /// Goes to `taken` where `guard` holds, and carries on in a new block where it does not.
@@ -125,16 +142,21 @@ private:
     builder_.location = instruction.location;
     Value guard;
     if (instruction.guard)
-      guard =
-          builder_.binary(Op::Xor, valueOf(*instruction.guard), instruction.negatesGuard ? 1 : 0);
-    if (instruction.flow == Flow::Branch)
-      return branch(guard, labels_[instruction.target], position);
+      guard = builder_.binary(Op::Xor, convert(valueOf(*instruction.guard), 1),
+                              instruction.negatesGuard ? 1 : 0);
 
+    condition_ = {};
+    if (instruction.guard)
+      condition_ = {*instruction.guard, instruction.negatesGuard, versions_[*instruction.guard]};
     wires_.clear();
     for (const Step& step : instruction.steps) {
       std::vector<Value> sources, results;
       for (const Operand& source : step.sources)
         sources.push_back(read(instruction.sources, source));
+      if (step.operation.op == Op::Branch) {
+        guard = guard ? builder_.binary(Op::And, guard, sources[0]) : sources[0];
+        break;
+      }
       if (isTerminator(step.operation.op))
         return terminate(step, std::move(sources), guard, position);
       for (const Operand& result : step.results)
@@ -146,6 +168,7 @@ private:
       for (const Operand& result : step.results)
         if (result.kind == Kind::Result)
           write(instruction.results, result, wires_[{result.kind, result.value}], guard);
+    if (instruction.flow == Flow::Branch) branch(guard, labels_[instruction.target], position);
   }
 
   const Code& code_;
@@ -155,6 +178,11 @@ private:
   BlockId block_ = ir::noBlock;
   std::map<uint32_t, BlockId> labels_;
   std::map<Register, Value> registers_;
+  /// A guard's register, whether it is negated, and how often it had been written.
+  using Condition = std::optional<std::tuple<Register, bool, uint32_t>>;
+  Condition condition_;
+  std::map<Register, uint32_t> versions_;
+  std::map<Register, std::pair<Condition, Value>> guardedWrites_;
   std::map<std::pair<Kind, uint64_t>, Value> wires_;
 };
 
@@ -167,7 +195,9 @@ ir::Function liftFunction(const Code& code, const ir::Declaration& declaration) 
   fail("the machine code of {} cannot run: {}", declaration.name, error.what());
 }
 
-uint32_t sharedStartOf(arch::Architecture real) { return arch::referenceChip(real).shared.reservedPerBlock; }
+uint32_t sharedStartOf(arch::Architecture real) {
+  return arch::referenceChip(real).shared.reservedPerBlock;
+}
 
 } // namespace
 

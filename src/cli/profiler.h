@@ -27,6 +27,7 @@ public:
 
 private:
   std::string cacheControl_ = "all";
+  std::string code_;
   unsigned launchSkip_ = 0;
   std::optional<unsigned> launchCount_;
 };

@@ -15,6 +15,16 @@ Module::Module(Context& context, std::shared_ptr<Library> library)
   const ir::Module& code = library_->code();
   const unsigned device = context.device().ordinal();
   std::vector<uint32_t> fresh;
+  const auto allocate = [&](uint64_t bytes, uint64_t alignment) {
+    const uint64_t padding = alignment > Arena::alignment ? alignment : 0;
+    return roundUp(buffers_.emplace_back(device, bytes + padding).address(), alignment);
+  };
+  // Constants lie together as in a bank, since machine code indexes them from its start.
+  uint64_t bankAlignment = 0;
+  for (const ir::Variable& variable : code.variables)
+    if (variable.space == ir::Space::Const)
+      bankAlignment = std::max<uint64_t>(bankAlignment, variable.alignment);
+  uint64_t nextConstant = bankAlignment != 0 ? allocate(constantBytes(), bankAlignment) : 0;
   for (uint32_t i = 0; i < code.variables.size(); i++) {
     const ir::Variable& variable = code.variables[i];
     if (variable.space == ir::Space::Shared) {
@@ -23,10 +33,12 @@ Module::Module(Context& context, std::shared_ptr<Library> library)
       const auto [address, isNew] = library_->managedVariable(i, device);
       addresses_.push_back(address);
       if (isNew) fresh.push_back(i);
+    } else if (variable.space == ir::Space::Const) {
+      addresses_.push_back(roundUp(nextConstant, variable.alignment));
+      nextConstant = addresses_.back() + variable.bytes;
+      fresh.push_back(i);
     } else {
-      const uint64_t padding = variable.alignment > Arena::alignment ? variable.alignment : 0;
-      const Buffer& buffer = buffers_.emplace_back(device, variable.bytes + padding);
-      addresses_.push_back(roundUp(buffer.address(), variable.alignment));
+      addresses_.push_back(allocate(variable.bytes, variable.alignment));
       fresh.push_back(i);
     }
   }

@@ -1,1 +1,1 @@
-heddle_library(image DEPENDS heddle_assembler heddle_ptx PkgConfig::zstd PkgConfig::lz4)
+heddle_library(image DEPENDS heddle_assembler heddle_ptx heddle_sass PkgConfig::zstd PkgConfig::lz4)

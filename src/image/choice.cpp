@@ -3,6 +3,7 @@
 #include "image/load_error.h"
 #include "image/machine_code.h"
 #include "image/nvidia_cubin.h"
+#include "sass/tools.h"
 #include "support/environment.h"
 #include "support/text.h"
 
@@ -13,6 +14,10 @@ namespace {
 
 using arch::Architecture;
 using Kind = Image::Kind;
+using sass::isReadable;
+
+/// Earlier PTX may be `heddle cc`'s, whose rules NVIDIA's assembler no longer has.
+constexpr unsigned lowestInPtxas = 50;
 
 const Image* bestCubin(const DeviceCode& code, Kind kind, Architecture device) {
   return highest(code.images, [&](const Image& image) {
@@ -79,7 +84,13 @@ DeviceCode readDeviceCode(std::string_view code, std::span<const std::string_vie
 }
 
 JitPolicy JitPolicy::fromEnvironment() {
-  return {environmentFlag("CUDA_FORCE_PTX_JIT"), environmentFlag("CUDA_DISABLE_PTX_JIT")};
+  const std::string code = environmentVariable("HEDDLE_CODE").value_or("");
+  if (!code.empty() && code != "sass" && code != "heddle")
+    fail("HEDDLE_CODE takes 'sass' or 'heddle', not '{}'", code);
+  return {environmentFlag("CUDA_FORCE_PTX_JIT"), environmentFlag("CUDA_DISABLE_PTX_JIT"),
+          code.empty()     ? Code::Fastest
+          : code == "sass" ? Code::Sass
+                           : Code::Heddle};
 }
 
 Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy) {
@@ -89,21 +100,27 @@ Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy
   const Image* cubin =
       !ours || (theirs && theirs->architecture > ours->architecture) ? theirs : ours;
 
+  const bool readsTheirs = cubin && cubin == theirs && isReadable(cubin->architecture);
+  const bool wantsSass = policy.code == JitPolicy::Code::Sass;
+
   // A cubin's own PTX gives the same results, and runs faster on a CPU.
   if (cubin)
     if (auto source = bestPtx(code, device, virtualVersion(*cubin)); !source.empty())
-      return {cubin, std::move(source)};
+      return {cubin, std::move(source), readsTheirs && wantsSass};
   if (ours) return {ours};
 
   std::vector<const Image*> ptx = bestPtx(code, device);
+  if (readsTheirs) return {theirs, ptx, ptx.empty() || policy.code != JitPolicy::Code::Heddle};
   if (ptx.empty())
     refuse(code, board,
-           theirs ? ", and Heddle cannot execute NVIDIA's machine code without PTX beside it"
+           theirs          ? ", and Heddle executes NVIDIA's machine code only for sm_75 to sm_90a"
            : policy.forced ? ", and CUDA_FORCE_PTX_JIT rules out cubins"
                            : "");
   if (!theirs && policy.disabled)
     refuse(code, board, ", and CUDA_DISABLE_PTX_JIT rules out PTX", LoadError::Reason::JitDisabled);
-  return {theirs, std::move(ptx)};
+  const bool suitsPtxas = !theirs && isReadable(device) && code.objects.empty() &&
+                          ptx[0]->architecture.version >= lowestInPtxas;
+  return {theirs, std::move(ptx), wantsSass && suitsPtxas};
 }
 
 std::string verdict(const Image& image, const Choice& choice, const arch::Board& board,
@@ -112,7 +129,8 @@ std::string verdict(const Image& image, const Choice& choice, const arch::Board&
   if (&image == choice.cubin) return "taken: the best compatible cubin";
   if (std::ranges::count(choice.ptx, &image) != 0)
     return choice.cubin
-               ? "executed in the cubin's place"
+               ? choice.prefersSass ? "executed only if the cubin cannot be"
+                                    : "executed in the cubin's place"
                : "taken: no cubin fits, and it is the highest PTX that the board can compile";
   if (image.isCubin()) {
     if (!runsOn(image.architecture, device))

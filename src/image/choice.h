@@ -16,8 +16,12 @@ struct DeviceCode {
 DeviceCode readDeviceCode(std::string_view code, std::span<const std::string_view> objects = {});
 
 struct JitPolicy {
+  /// HEDDLE_CODE: which to execute, where both NVIDIA's machine code and PTX could be.
+  enum class Code : uint8_t { Fastest, Sass, Heddle };
+
   bool forced = false;   ///< CUDA_FORCE_PTX_JIT: cubins are ignored.
   bool disabled = false; ///< CUDA_DISABLE_PTX_JIT: PTX is not compiled.
+  Code code = Code::Fastest;
 
   static JitPolicy fromEnvironment();
 };
@@ -26,8 +30,10 @@ struct JitPolicy {
 struct Choice {
   /// The best compatible cubin. Without one the driver compiles `ptx`.
   const Image* cubin = nullptr;
-  /// What is executed, one for each object. If there is none, `cubin` is Heddle's and is executed.
+  /// What is executed, one for each object. If there is none, `cubin` is.
   std::vector<const Image*> ptx;
+  /// NVIDIA's machine code is executed if it can be: `cubin`, or else what ptxas makes of `ptx`.
+  bool prefersSass = false;
 };
 
 /// Throws `LoadError` with what the code holds and what to do, if `board` can run none of it.

@@ -7,29 +7,20 @@
 namespace heddle::image {
 namespace {
 
-/// A record of a .nv.info section. Only the sized format has data after it.
-struct Attribute {
-  enum Format : uint8_t { Sized = 4 };
-  enum Name : uint8_t { FrameSize = 0x11, MinStackSize = 0x12, Registers = 0x2f, Barriers = 0x4c };
+constexpr uint32_t unbounded = ~0U; ///< The stack size of a kernel that recurses.
 
-  uint8_t format, name;
+/// Only the sized format has data after it.
+struct AttributeHeader {
+  static constexpr uint8_t sized = 4;
+
+  uint8_t format;
+  NvidiaCubin::Attribute::Name name;
   uint16_t valueOrSize;
 };
 
 struct FunctionValue {
   uint32_t symbol, value;
 };
-
-template <class Visit>
-void forEachAttribute(std::string_view info, Visit visit) {
-  for (size_t offset = 0; offset < info.size();) {
-    const auto attribute = readAt<Attribute>(info, offset, "a kernel attribute");
-    offset += sizeof attribute;
-    const size_t size = attribute.format == Attribute::Sized ? attribute.valueOrSize : 0;
-    visit(attribute, slice(info, offset, size, "a kernel attribute"));
-    offset += size;
-  }
-}
 
 /// The tables of sections and segments come last in a cubin.
 uint64_t endOfTables(const Elf64_Ehdr& header) {
@@ -67,34 +58,65 @@ unsigned NvidiaCubin::virtualVersion() const {
 }
 
 std::map<std::string, KernelResources> NvidiaCubin::kernelResources() const {
-  constexpr uint32_t unbounded = ~0U; // The stack size of a kernel that recurses.
   constexpr std::string_view perKernel = ".nv.info.";
 
   std::map<std::string, KernelResources> kernels;
   const ElfFile::SymbolTable table = file_.symbolTable(SHT_SYMTAB);
-  forEachAttribute(file_.section(".nv.info"), [&](Attribute attribute, std::string_view data) {
+  for (const Attribute& attribute : attributes(".nv.info")) {
     const bool isStack =
         attribute.name == Attribute::FrameSize || attribute.name == Attribute::MinStackSize;
-    if (!isStack && attribute.name != Attribute::Registers) return;
-    const auto [symbol, value] = readAt<FunctionValue>(data, 0, "a kernel attribute");
+    if (!isStack && attribute.name != Attribute::Registers) continue;
+    const auto [symbol, value] = readAt<FunctionValue>(attribute.data, 0, "a kernel attribute");
     if (symbol >= table.symbols.size()) fail("damaged: a kernel attribute names no symbol");
     KernelResources& kernel = kernels[std::string(table.name(table.symbols[symbol]))];
     if (!isStack)
       kernel.registers = value;
     else if (value != unbounded)
       kernel.localBytes = std::max(kernel.localBytes, value);
-  });
+  }
 
   for (size_t section = 0; section < file_.sectionCount(); ++section) {
     const std::string_view name = file_.sectionName(section);
     if (!name.starts_with(perKernel)) continue;
     const auto kernel = kernels.find(std::string(name.substr(perKernel.size())));
     if (kernel == kernels.end()) continue;
-    forEachAttribute(file_.contents(section), [&](Attribute attribute, std::string_view) {
-      if (attribute.name == Attribute::Barriers) kernel->second.barriers = attribute.valueOrSize;
-    });
+    for (const Attribute& attribute : attributes(name))
+      if (attribute.name == Attribute::Barriers) kernel->second.barriers = attribute.value;
   }
   return kernels;
+}
+
+bool NvidiaCubin::hasUnboundedStack(const std::string& kernel) const {
+  const ElfFile::SymbolTable table = file_.symbolTable(SHT_SYMTAB);
+  const auto isUnbounded = [&](const Attribute& attribute) {
+    if (attribute.name == Attribute::CallStackSize)
+      return readAt<uint32_t>(attribute.data, 0, "a kernel attribute") == unbounded;
+    if (attribute.name != Attribute::MinStackSize) return false;
+    const auto [symbol, value] = readAt<FunctionValue>(attribute.data, 0, "a kernel attribute");
+    return value == unbounded && symbol < table.symbols.size() &&
+           table.name(table.symbols[symbol]) == kernel;
+  };
+  return std::ranges::any_of(attributes(".nv.info"), isUnbounded) ||
+         std::ranges::any_of(attributes(".nv.info." + kernel), isUnbounded);
+}
+
+Elf64_Shdr NvidiaCubin::sectionHeader(size_t section) const {
+  return readAt<Elf64_Shdr>(bytes_, file_.header()->e_shoff + section * sizeof(Elf64_Shdr),
+                            "a section's header");
+}
+
+std::vector<NvidiaCubin::Attribute> NvidiaCubin::attributes(std::string_view section) const {
+  const std::string_view info = file_.section(section);
+  std::vector<Attribute> attributes;
+  for (size_t offset = 0; offset < info.size();) {
+    const auto header = readAt<AttributeHeader>(info, offset, "a kernel attribute");
+    offset += sizeof header;
+    const size_t size = header.format == AttributeHeader::sized ? header.valueOrSize : 0;
+    attributes.push_back(
+        {header.name, header.valueOrSize, slice(info, offset, size, "a kernel attribute")});
+    offset += size;
+  }
+  return attributes;
 }
 
 bool NvidiaCubin::isDeviceRuntime() const {

@@ -5,6 +5,7 @@
 #include "support/elf_file.h"
 
 #include <map>
+#include <vector>
 
 namespace heddle::image {
 
@@ -13,6 +14,27 @@ inline bool isElf(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
 /// What one of NVIDIA's cubins says of itself, short of its instructions. Throws `Error`.
 class NvidiaCubin {
 public:
+  /// A record of a .nv.info section, which has a value or else data.
+  struct Attribute {
+    enum Name : uint8_t {
+      MaxThreads = 0x05,
+      ParameterBank = 0x0a,
+      RequiredThreads = 0x10,
+      FrameSize = 0x11,
+      MinStackSize = 0x12,
+      Parameter = 0x17,
+      CallStackSize = 0x1e,
+      Registers = 0x2f,
+      RequiredCluster = 0x3d,
+      LargeParameter = 0x45,
+      Barriers = 0x4c,
+    };
+
+    Name name;
+    uint16_t value;
+    std::string_view data;
+  };
+
   /// The size of the cubin at `start`, by its own header, which is trusted.
   static size_t sizeAt(const char* start);
 
@@ -25,6 +47,12 @@ public:
   std::map<std::string, KernelResources> kernelResources() const;
   /// Whether it is libcudadevrt's, whose functions Heddle supplies itself.
   bool isDeviceRuntime() const;
+  /// Whether a kernel recurses, so that its resources leave out the stack of its calls.
+  bool hasUnboundedStack(const std::string& kernel) const;
+
+  const ElfFile& file() const { return file_; }
+  Elf64_Shdr sectionHeader(size_t section) const;
+  std::vector<Attribute> attributes(std::string_view section) const;
 
 private:
   bool hasNewFlags() const;

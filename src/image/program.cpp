@@ -4,6 +4,7 @@
 #include "image/choice.h"
 #include "image/fat_binary.h"
 #include "image/machine_code.h"
+#include "image/nvidia_code.h"
 #include "image/resource_table.h"
 
 #include <algorithm>
@@ -47,6 +48,7 @@ struct Program::State {
   const arch::Board& board;
   DeviceCode code;
   Choice choice;
+  std::unique_ptr<NvidiaCode> sass;
   ir::Module module, runnable;
   ResourceTable resources{code, choice, module, board.chip};
 };
@@ -57,13 +59,17 @@ Program::Program(const Binary& binary, const arch::Board& board)
   loading(binary.name, LoadError::Reason::InvalidImage, [&] {
     state.code = readBinary(state.binary);
     state.choice = choose(state.code, board, JitPolicy::fromEnvironment());
-    if (state.choice.ptx.empty())
+    state.sass = loadNvidiaCode(state.choice, board, binary.name);
+    if (state.sass)
+      state.module = state.sass->module();
+    else if (state.choice.ptx.empty())
       state.module = lift(readHeddleCubin(state.choice.cubin->contents()));
   });
-  if (!state.choice.ptx.empty())
+  const bool runsPtx = !state.sass && !state.choice.ptx.empty();
+  if (runsPtx)
     state.module = loading(binary.name, LoadError::Reason::InvalidPtx,
                            [&] { return parseAndLink(state.choice.ptx, binary.name); });
-  state.runnable = state.choice.ptx.empty() ? state.module : assembleIfAsked(state.module);
+  state.runnable = runsPtx ? assembleIfAsked(state.module) : state.module;
 }
 
 Program::~Program() = default;
@@ -77,12 +83,14 @@ unsigned Program::binaryVersion() const {
 }
 
 KernelResources Program::resources(uint32_t kernel) const {
+  if (state_->sass) return state_->sass->resources(kernel);
   return loading(state_->binary.name, LoadError::Reason::InvalidPtx,
                  [&] { return state_->resources.of(kernel); });
 }
 
 MachineCode Program::machineCode(uint32_t kernel) const {
   const State& state = *state_;
+  if (state.sass) return {state.sass->cubinOf(kernel), kernel, true};
   if (const Image* image = state.choice.cubin; image && image->kind != Image::Kind::NvidiaCubin) {
     assembler::Cubin cubin = readHeddleCubin(image->contents());
     const auto& functions = cubin.module.functions;

@@ -107,9 +107,19 @@ TEST(Choice, TakesTheBestCubinThenTheHighestPtx) {
 TEST(Choice, RunsThePtxBesideNvidiasCubin) {
   EXPECT_EQ(chosen(Fat().theirs(90, 80).ptx(80).ptx(90).bytes(), "h100"), "sm_90 compute_80");
   EXPECT_EQ(chosen(Fat().theirs(90, 90).ptx(75).bytes(), "h100"), "sm_90 compute_75");
-  EXPECT_THAT([] { chosen(nvidiaCubin(90, ptxFor(90)), "h100"); },
-              ThrowsMessage<LoadError>(testing::AllOf(HasSubstr("holds NVIDIA's sm_90 cubin"),
-                                                      HasSubstr("`nvcc -arch=sm_90`"))));
+}
+
+TEST(Choice, PrefersNvidiasCubinToPtxThatItDidNotComeFrom) {
+  const auto prefersSass = [](const std::string& bytes, JitPolicy::Code code = {}) {
+    return choose(readDeviceCode(bytes), arch::loadBoard("h100"), {.code = code}).prefersSass;
+  };
+  const std::string own = Fat().theirs(90, 90).ptx(90).bytes();
+  const std::string other = Fat().theirs(90, 90).ptx(75).bytes();
+  EXPECT_FALSE(prefersSass(own));
+  EXPECT_TRUE(prefersSass(own, JitPolicy::Code::Sass));
+  EXPECT_TRUE(prefersSass(other));
+  EXPECT_FALSE(prefersSass(other, JitPolicy::Code::Heddle));
+  EXPECT_TRUE(prefersSass(nvidiaCubin(90, ptxFor(90)), JitPolicy::Code::Heddle));
 }
 
 TEST(Choice, SaysWhatTheBinaryHoldsAndWhatToDo) {

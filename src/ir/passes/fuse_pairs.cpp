@@ -82,6 +82,41 @@ private:
     return {};
   }
 
+  /// How much two values look like the halves of one. Any pairing is right, but only the true one
+  /// lets the arithmetic before it be fused.
+  int kinship(Value low, Value high) {
+    constexpr int certain = 4, likely = 2;
+    const Instruction *first = definitions_.of(low), *second = definitions_.of(high);
+    if (!first || !second) {
+      if (function_.isConstant(low) && function_.isConstant(high)) return likely;
+      return function_.constantOf(high) == 0 ? 1 : 0;
+    }
+    if (first == second || shifted(high, Op::Shr, 31, true) == low) return certain;
+    if (first->op == Op::Shl)
+      return std::ranges::count(second->sources, first->sources[0]) != 0 ? certain : 0;
+    if (first->op != second->op) return 0;
+    if (first->op == Op::AddCarry || first->op == Op::SubBorrow)
+      return second->sources[2] == first->results[1] ? certain : 0;
+    return first->op == Op::Load && second->offset == first->offset + 4 ? certain : likely;
+  }
+
+  /// The cross terms of a 64-bit product are added to its upper half alone.
+  Value fuseUpperSum(Builder& builder, Value low, Value high, unsigned depth = 2) {
+    const Instruction* sum = depth != 0 ? match(high, Op::Add) : nullptr;
+    for (size_t side = 0; sum && side < 2; ++side) {
+      const Value upper = sum->sources[side];
+      const Instruction* halves = definitions_.of(upper);
+      const Value whole =
+          halves && halves->op == Op::Unpack && halves->results == std::vector{low, upper}
+              ? halves->sources[0]
+              : fuseUpperSum(builder, low, upper, depth - 1);
+      if (!whole) continue;
+      const Value term = builder.binary(Op::Shl, builder.resize(sum->sources[1 - side], 64), 32);
+      return builder.binary(Op::Add, whole, term);
+    }
+    return {};
+  }
+
   /// For halves made by the same op.
   Value fuseAlike(Builder& builder, const Instruction& low, const Instruction& high) {
     const auto whole = [&](size_t source) {
@@ -95,6 +130,12 @@ private:
     case Op::AddCarry:
     case Op::SubBorrow:
       if (high.sources[2] != low.results[1] || function_.constantOf(low.sources[2]) != 0) return {};
+      if (const Value a = low.sources[0], b = low.sources[1], x = high.sources[0],
+          y = high.sources[1];
+          low.op == Op::AddCarry && kinship(a, y) + kinship(b, x) > kinship(a, x) + kinship(b, y)) {
+        const Value first = wholeOf(a, y);
+        return builder.binary(Op::Add, first, wholeOf(b, x));
+      }
       return builder.compute({.op = low.op == Op::AddCarry ? Op::Add : Op::Sub, .type = Type::U64},
                              64, {whole(0), whole(1)});
     case Op::Load:
@@ -123,6 +164,7 @@ private:
       return builder.binary(Op::Mul, a,
                             builder.resize(product->sources[1], 64, isSigned(upper->type)));
     }
+    if (const Value sum = fuseUpperSum(builder, low, high)) return sum;
     const Instruction* first = definitions_.of(low);
     const Instruction* second = first && first->result() == low ? match(high, first->op) : nullptr;
     return second ? fuseAlike(builder, *first, *second) : Value{};

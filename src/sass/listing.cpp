@@ -1,0 +1,144 @@
+#include "sass/listing.h"
+
+#include "support/error.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <charconv>
+#include <utility>
+
+namespace heddle::sass {
+namespace {
+
+constexpr size_t npos = std::string_view::npos;
+
+uint64_t leadingHex(std::string_view text) {
+  uint64_t value = 0;
+  if (std::from_chars(text.begin(), text.end(), value, 16).ec != std::errc{})
+    fail("nvdisasm printed '{}' in place of a number", text);
+  return value;
+}
+
+uint64_t encodingOf(std::string_view row) { return leadingHex(between(row, "/* 0x", "*/")); }
+
+/// Bits 105 to 121 of an encoding. The text shows the reuse flags after them on their operands.
+assembler::Control controlOf(uint64_t high) {
+  const auto field = [&](unsigned first, unsigned bits) {
+    return static_cast<uint8_t>(high >> (first - 64) & ((1U << bits) - 1));
+  };
+  return {.stall = std::max<uint8_t>(field(105, 4), 1),
+          .writeScoreboard = field(110, 3),
+          .readScoreboard = field(113, 3),
+          .waitMask = field(116, 6),
+          .yields = field(109, 1) == 0};
+}
+
+/// Commas or spaces part operands, except within brackets.
+std::vector<std::string_view> splitWords(std::string_view text) {
+  std::vector<std::string_view> words;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t at = 0; at <= text.size(); ++at) {
+    const char letter = at < text.size() ? text[at] : ' ';
+    if (letter == '(' || letter == '[' || letter == '{') ++depth;
+    if (letter == ')' || letter == ']' || letter == '}') --depth;
+    // A constant may be printed as `c[0x0] [0x8]`.
+    if (depth > 0 || (letter != ',' && letter != ' ') ||
+        (at > 0 && text.substr(at - 1).starts_with("] [")))
+      continue;
+    if (at > start) words.push_back(text.substr(start, at - start));
+    start = at + 1;
+  }
+  return words;
+}
+
+/// Reads `//## File "NAME", line N`.
+ir::Location locationOf(std::string_view row, std::vector<std::string>& files) {
+  row = row.substr(0, row.find(" inlined at \""));
+  const std::string_view name = between(row, "\"", "\"");
+  const auto index = static_cast<uint32_t>(std::ranges::find(files, name) - files.begin());
+  if (index == files.size()) files.emplace_back(name);
+  const auto line = parseInteger(row.substr(row.rfind(' ') + 1));
+  return {.sourceFile = index, .sourceLine = static_cast<uint32_t>(line.value_or(0))};
+}
+
+} // namespace
+
+std::optional<int64_t> parseInteger(std::string_view text) {
+  const bool isNegative = text.starts_with('-');
+  text.remove_prefix(isNegative ? 1 : 0);
+  const bool isHex = text.starts_with("0x");
+  text.remove_prefix(isHex ? 2 : 0);
+  uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, isHex ? 16 : 10);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return static_cast<int64_t>(isNegative ? -value : value);
+}
+
+std::string_view between(std::string_view text, std::string_view open, std::string_view close) {
+  const size_t first = text.find(open), last = text.rfind(close);
+  if (first == npos || last == npos || last < first + open.size()) return {};
+  return text.substr(first + open.size(), last - first - open.size());
+}
+
+Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
+  Entry next;
+  Entry* last = nullptr;
+  uint32_t start = 0, end = 0;
+  for (std::string_view row : split(text_, '\n')) {
+    row = trim(row);
+    if (row.starts_with("/* 0x")) {
+      if (last) last->high = encodingOf(row);
+    } else if (row.starts_with("/*")) {
+      next.offset = leadingHex(row.substr(2));
+      next.text = trim(between(row, "*/", ";"));
+      next.low = encodingOf(row);
+      last = &(entries_[start + next.offset] = next);
+      end = start + next.offset + instructionBytes;
+      next.isLabelled = false;
+    } else if (row.starts_with("//## File")) {
+      next.location = locationOf(row, object.module.files); // The outermost caller comes last.
+    } else if (row.starts_with(".section\t") || row.starts_with(".section ")) {
+      const std::string_view name = trim(between(row.substr(0, row.find(',') + 1), "section", ","));
+      const auto section = object.sections.find(name);
+      if (section == object.sections.end()) fail("nvdisasm lists an unknown section {}", name);
+      start = end = section->second;
+      next = {.section = name.substr(std::string_view(".text.").size())};
+    } else if (row.ends_with(':')) {
+      labels_[row.substr(0, row.size() - 1)] = end;
+      next.isLabelled = true;
+    }
+  }
+}
+
+Line Listing::at(uint32_t address) const {
+  const auto found = entries_.find(address);
+  if (found == entries_.end()) fail("the machine code goes to {:#x}, where there is none", address);
+  const Entry& entry = found->second;
+  Line line{.address = address,
+            .offset = entry.offset,
+            .section = entry.section,
+            .text = entry.text,
+            .operands = splitWords(entry.text),
+            .immediate = static_cast<uint32_t>(entry.low >> 32),
+            .control = controlOf(entry.high),
+            .location = entry.location,
+            .isLabelled = entry.isLabelled};
+  const auto takeWord = [&words = line.operands] {
+    if (words.empty()) return std::string_view();
+    const std::string_view word = words.front();
+    words.erase(words.begin());
+    return word;
+  };
+  if (line.text.starts_with('@')) line.guard = takeWord().substr(1);
+  line.mnemonic = takeWord();
+  return line;
+}
+
+uint32_t Listing::addressOf(std::string_view label) const {
+  const auto found = labels_.find(label);
+  if (found == labels_.end()) fail("nothing defines {}", label);
+  return found->second;
+}
+
+} // namespace heddle::sass

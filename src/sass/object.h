@@ -1,0 +1,40 @@
+#pragma once
+
+#include "assembler/cubin.h"
+
+#include <map>
+
+namespace heddle::sass {
+
+/// What a linked cubin of NVIDIA's declares. Its code has 32-bit addresses, one range for each
+/// section, which are what function pointers and return addresses hold.
+struct Object {
+  template <class T>
+  using ByName = std::map<std::string, T, std::less<>>;
+
+  struct Function {
+    uint32_t address = 0;
+    bool isAddressTaken = false;      ///< By a relocation.
+    std::optional<uint32_t> external; ///< Its place in the module, if the host serves it.
+  };
+  struct Kernel {
+    assembler::Usage usage;
+    uint32_t parameterStart = 0; ///< In constant bank 0.
+    uint32_t sharedVariable = 0; ///< One for all of its static shared memory.
+  };
+  /// The variables of a constant bank, by their offsets. They cover it, and lie together.
+  using Bank = std::map<uint32_t, uint32_t>;
+
+  arch::Architecture architecture;
+  ir::Module module;         ///< Kernels, external functions and variables; `body` is not set.
+  ByName<uint32_t> sections; ///< The address of each section of code.
+  ByName<Function> functions;
+  ByName<uint32_t> variables;
+  ByName<Bank> banks;                 ///< By the name of their section.
+  std::map<uint32_t, Kernel> kernels; ///< By their place in the module.
+
+  /// From sm_90 on, shared addresses count the bytes that the driver reserves.
+  bool addressesReservedShared() const { return architecture.version >= 90; }
+};
+
+} // namespace heddle::sass

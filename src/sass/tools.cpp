@@ -1,0 +1,67 @@
+#include "sass/tools.h"
+
+#include "support/digest.h"
+#include "support/disk_cache.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/paths.h"
+#include "support/process.h"
+#include "support/text.h"
+
+#include <unistd.h>
+
+namespace heddle::sass {
+namespace {
+
+/// Runs a tool on `input`. Its answer is the file after -o if the options end so, or else stdout.
+std::string runTool(const std::string& name, std::vector<std::string> options,
+                    std::string_view input) {
+  const std::string tool = requireTool(name);
+  const std::string key =
+      fmt::format("{} {} {} {}", name, fileStamp(tool), join(options, " "), digest(input));
+  const DiskCache cache = DiskCache::fromEnvironment();
+  if (std::optional<std::string> kept = cache.get(key)) return std::move(*kept);
+
+  const TemporaryFolder folder;
+  writeFile(folder / "input", input);
+  const bool writesFile = options.back() == "-o";
+  if (writesFile) options.push_back(folder / "output");
+  options.insert(options.begin(), {tool, folder / "input"});
+  ProcessResult result = runProcess(options, {.environment = {"LD_AUDIT=", "LD_PRELOAD="}});
+  if (result.status != 0) fail("{} failed: {}", name, trim(result.errors));
+  const std::string answer = writesFile ? readFile(folder / "output") : std::move(result.output);
+  cache.put(key, answer);
+  return answer;
+}
+
+} // namespace
+
+std::optional<std::string> findTool(const std::string& name) {
+  if (auto path = findProgram(name)) return path;
+  const std::string nvcc = findProgram("nvcc").value_or("/usr/local/cuda/bin/nvcc");
+  const std::string fromSetup = libraryFolder() + "/../../../.deps/";
+  for (const std::string& folder :
+       {nvcc.substr(0, nvcc.rfind('/') + 1), fromSetup + "cuda/bin/", fromSetup + name + "/bin/"})
+    if (access((folder + name).c_str(), X_OK) == 0) return folder + name;
+  return std::nullopt;
+}
+
+std::string requireTool(const std::string& name) {
+  const std::optional<std::string> tool = findTool(name);
+  if (!tool) fail("{} was not found: run `make setup`, or put the CUDA toolkit's on PATH", name);
+  return *tool;
+}
+
+std::string disassemble(std::string_view cubin) {
+  return runTool("nvdisasm", {"-c", "-hex", "-gi"}, cubin);
+}
+
+std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::string_view options) {
+  std::vector<std::string> words{"-arch=" + real.realName()};
+  for (const std::string_view word : split(options, ' '))
+    if (!word.empty()) words.emplace_back(word);
+  words.emplace_back("-o");
+  return runTool("ptxas", std::move(words), ptx);
+}
+
+} // namespace heddle::sass

@@ -1,0 +1,285 @@
+// NVIDIA's functions share registers and keep return addresses in them, under no one convention.
+// So a call is a jump to a copy of the callee, and a return is a jump back.
+#include "sass/translate.h"
+
+#include "sass/statement.h"
+#include "support/error.h"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+namespace heddle::sass {
+namespace {
+
+using assembler::Flow;
+using assembler::Instruction;
+using Kind = Transfer::Kind;
+
+/// A function that would come to more instructions with its callees is not copied for each call.
+constexpr uint64_t mostCopied = 2000;
+
+const Handler* findHandler(std::string_view opcode) {
+  static const auto handlers = [] {
+    std::map<std::string_view, const Handler*> byOpcode;
+    for (const auto family : {integerHandlers(), floatHandlers(), memoryHandlers(),
+                              controlHandlers(), matrixHandlers(), textureHandlers()})
+      for (const Handler& handler : family) byOpcode[handler.opcode] = &handler;
+    return byOpcode;
+  }();
+  auto found = handlers.find(opcode);
+  if (found == handlers.end() && opcode.starts_with('U')) found = handlers.find(opcode.substr(1));
+  return found == handlers.end() ? nullptr : found->second;
+}
+
+struct Lifted {
+  Line line;
+  Instruction instruction;
+  Transfer transfer;
+
+  uint32_t next() const { return line.address + instructionBytes; }
+  bool isConditional() const {
+    return instruction.guard ||
+           (!instruction.steps.empty() && instruction.steps.back().operation.op == ir::Op::Branch);
+  }
+  bool goesOn() const {
+    return transfer.kind == Kind::None || transfer.kind == Kind::Call || isConditional();
+  }
+  bool hasStep(ir::Op op) const {
+    return std::ranges::any_of(
+        instruction.steps, [&](const assembler::Step& step) { return step.operation.op == op; });
+  }
+};
+
+struct Routine {
+  std::map<uint32_t, Lifted> lines; ///< Those that can be reached, by address.
+  uint64_t expandedSize = 0;        ///< Past `mostCopied` if it can reach a recursion.
+};
+
+/// An address in one copy of a routine.
+using Place = std::pair<size_t, uint32_t>;
+
+struct Copy {
+  const Routine* routine;
+  std::vector<Place> returns;
+  std::map<std::pair<uint32_t, uint32_t>, size_t> callees; ///< By call and target.
+};
+
+class Translator {
+public:
+  Translator(const Object& object, const Listing& listing, uint32_t kernel)
+      : setting_{object, listing, kernel} {
+    for (const auto& [name, function] : object.functions)
+      if (function.external) externals_[function.address] = *function.external;
+  }
+
+  assembler::Code run() {
+    const Object& object = setting_.object;
+    const Object::Kernel& kernel = object.kernels.at(setting_.kernel);
+    const uint32_t entry =
+        object.functions.at(object.module.functions[setting_.kernel].name).address;
+    code_ = {
+        .usage = kernel.usage, .frameAlignment = 16, .sharedVariables = {kernel.sharedVariable}};
+    copies_.push_back({&routineAt(entry)});
+    for (size_t copy = 0; copy < copies_.size(); ++copy) copyCallees(copy);
+    for (size_t copy = 0; copy < copies_.size(); ++copy)
+      for (const auto& [address, lifted] : copies_[copy].routine->lines) layOut(copy, lifted);
+    for (const auto& [position, place] : branches_)
+      code_.instructions[position].target = positions_.at(place);
+    return std::move(code_);
+  }
+
+private:
+  template <class Build>
+  static Lifted build(const Line& line, const Setting& setting, Build steps) try {
+    Statement statement(line, setting);
+    steps(statement);
+    return {line, std::move(statement.instruction), std::move(statement.transfer)};
+  } catch (const Error& error) {
+    fail("cannot execute `{}` at offset {:#06x} of {}: {}", line.text, line.offset, line.section,
+         error.what());
+  }
+
+  static Lifted lift(const Line& line, const Setting& setting) {
+    return build(line, setting, [&](Statement& statement) {
+      const Handler* handler = findHandler(line.opcode());
+      if (!handler) fail("the instruction is unknown");
+      statement.instruction.opClass = handler->opClass;
+      handler->lift(statement);
+      statement.finish();
+    });
+  }
+
+  /// Lifts a run of instructions, until it ends or joins others. Adds where it may jump.
+  void liftFrom(uint32_t address, Routine& routine, std::vector<uint32_t>& pending) const {
+    for (Setting setting = setting_; !routine.lines.contains(address);
+         address += instructionBytes) {
+      const Line line = setting.listing.at(address);
+      setting.followsSync &= !line.isLabelled;
+      const Lifted& lifted = routine.lines[address] = lift(line, setting);
+      if (lifted.transfer.kind == Kind::Jump)
+        std::ranges::copy(lifted.transfer.targets, std::back_inserter(pending));
+      if (!lifted.goesOn()) return;
+      if (lifted.hasStep(ir::Op::WarpSync))
+        setting.followsSync = !lifted.isConditional();
+      else if (lifted.transfer.kind != Kind::None)
+        setting.followsSync = false;
+    }
+  }
+
+  /// A volatile load of shared memory looks like any other. Take it for one in a loop with no
+  /// barrier, if the loop yields or never moves its address: a plain one would have been hoisted.
+  void markPolls(Routine& routine, uint32_t first, uint32_t last) const {
+    const auto loop =
+        std::ranges::subrange(routine.lines.lower_bound(first), routine.lines.upper_bound(last));
+    std::set<assembler::Register> written;
+    bool yields = false;
+    for (const auto& [address, lifted] : loop) {
+      if (lifted.hasStep(ir::Op::Barrier)) return;
+      yields |= lifted.line.opcode() == "YIELD";
+      written.insert(lifted.instruction.results.begin(), lifted.instruction.results.end());
+    }
+    Setting polling = setting_;
+    polling.polls = true;
+    for (auto& [address, lifted] : loop)
+      if (lifted.line.opcode() == "LDS" &&
+          (yields || std::ranges::none_of(lifted.instruction.sources,
+                                          [&](auto name) { return written.contains(name); })))
+        lifted = lift(lifted.line, polling);
+  }
+
+  const Routine& routineAt(uint32_t entry) {
+    const auto [found, isNew] = routines_.try_emplace(entry);
+    Routine& routine = found->second;
+    if (!isNew) return routine;
+    for (std::vector pending{entry}; !pending.empty();) {
+      const uint32_t start = pending.back();
+      pending.pop_back();
+      liftFrom(start, routine, pending);
+    }
+    routine.expandedSize = mostCopied + 1; // What a recursive call sees.
+    uint64_t size = routine.lines.size();
+    for (const auto& [address, lifted] : routine.lines) {
+      for (const uint32_t target : lifted.transfer.targets) {
+        if (lifted.transfer.kind == Kind::Jump && target <= address)
+          markPolls(routine, target, address);
+        if (lifted.transfer.kind == Kind::Call && !externals_.contains(target))
+          size += routineAt(target).expandedSize;
+      }
+    }
+    routine.expandedSize = std::min(size, mostCopied + 1);
+    return routine;
+  }
+
+  /// The callers of a shared copy are shared too, so an address tells its returns apart.
+  void copyCallees(size_t caller) {
+    for (const auto& [address, lifted] : copies_[caller].routine->lines) {
+      if (lifted.transfer.kind != Kind::Call) continue;
+      for (const uint32_t target : lifted.transfer.targets) {
+        if (externals_.contains(target)) continue;
+        const Routine& routine = routines_.at(target);
+        size_t callee = copies_.size();
+        if (routine.expandedSize > mostCopied)
+          callee = sharedCopies_.try_emplace(target, callee).first->second;
+        if (callee == copies_.size()) copies_.push_back({&routine});
+        copies_[callee].returns.emplace_back(caller, lifted.next());
+        copies_[caller].callees[{address, target}] = callee;
+      }
+    }
+  }
+
+  /// An instruction that the hardware does not have, under the guard of `original`.
+  template <class Build>
+  Instruction extra(const Lifted& original, Build steps) const {
+    Instruction instruction = build(original.line, setting_, steps).instruction;
+    instruction.opClass = arch::OpClass::Branch;
+    instruction.control = {};
+    return instruction;
+  }
+
+  Instruction targetTest(const Lifted& original, ir::Comparison comparison, uint32_t target) const {
+    return extra(original, [&](Statement& s) {
+      s.emit({.op = ir::Op::Branch}, {},
+             {s.compare(comparison, s.read(hidden::target), immediate(target))});
+    });
+  }
+
+  void jump(Instruction instruction, Place place) {
+    instruction.flow = Flow::Branch;
+    branches_.emplace_back(code_.instructions.size(), place);
+    code_.instructions.push_back(std::move(instruction));
+  }
+
+  void callHost(const Lifted& call, uint32_t target) {
+    code_.instructions.push_back(
+        extra(call, [&](Statement& s) { callExternal(s, externals_.at(target)); }));
+  }
+
+  /// Tests for each place that a transfer may lead to.
+  void dispatch(const Lifted& lifted, const std::vector<Place>& places, Place next) {
+    code_.instructions.push_back(lifted.instruction);
+    const bool isCall = lifted.transfer.kind == Kind::Call;
+    for (const Place& place : places) {
+      const bool isOnlyOneLeft = &place == &places.back() && !isCall;
+      jump(isOnlyOneLeft ? extra(lifted, [](Statement&) {})
+                         : targetTest(lifted, ir::Comparison::Eq, place.second),
+           place);
+    }
+    if (!isCall && !places.empty()) return;
+    for (const uint32_t target : lifted.transfer.targets) {
+      if (!externals_.contains(target)) continue;
+      const size_t test = code_.instructions.size();
+      code_.instructions.push_back(targetTest(lifted, ir::Comparison::Ne, target));
+      callHost(lifted, target);
+      jump(extra(lifted, [](Statement&) {}), next);
+      code_.instructions[test].flow = Flow::Branch;
+      code_.instructions[test].target = code_.instructions.size();
+    }
+    code_.instructions.push_back(extra(lifted, [](Statement& s) {
+      s.emit({.op = ir::Op::Trap}, {}, {});
+      s.emit({.op = ir::Op::Exit}, {}, {});
+    }));
+  }
+
+  void layOut(size_t copy, const Lifted& lifted) {
+    const Transfer& transfer = lifted.transfer;
+    const uint32_t address = lifted.line.address;
+    positions_[{copy, address}] = code_.instructions.size();
+    if (transfer.kind == Kind::None || transfer.kind == Kind::Exit)
+      return code_.instructions.push_back(lifted.instruction);
+
+    std::vector<Place> places;
+    if (transfer.kind == Kind::Return) places = copies_[copy].returns;
+    for (const uint32_t target : transfer.targets)
+      if (!externals_.contains(target))
+        places.emplace_back(
+            transfer.kind == Kind::Call ? copies_[copy].callees.at({address, target}) : copy,
+            target);
+
+    if (places.size() == 1 && (!transfer.isComputed || transfer.kind != Kind::Call)) {
+      jump(lifted.instruction, places[0]);
+    } else if (transfer.kind == Kind::Call && places.empty() && transfer.targets.size() == 1) {
+      callHost(lifted, transfer.targets[0]);
+      code_.instructions.back().control = lifted.line.control;
+    } else {
+      dispatch(lifted, places, {copy, lifted.next()});
+    }
+  }
+
+  const Setting setting_;
+  std::map<uint32_t, uint32_t> externals_; ///< From an address to a place in the module.
+  std::map<uint32_t, Routine> routines_;
+  std::deque<Copy> copies_;
+  std::map<uint32_t, size_t> sharedCopies_;
+  std::map<Place, uint32_t> positions_;
+  std::vector<std::pair<size_t, Place>> branches_;
+  assembler::Code code_;
+};
+
+} // namespace
+
+assembler::Code translate(const Object& object, const Listing& listing, uint32_t kernel) {
+  return Translator(object, listing, kernel).run();
+}
+
+} // namespace heddle::sass
