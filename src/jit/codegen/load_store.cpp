@@ -21,8 +21,7 @@ public:
         isLoad_(access.op == Op::Load), bits_(8 * elements_.bytes),
         isUniform_(isLoad_ ? values.isUniform(access.result())
                            : values.isUniform(access.sources[0]) && !mayBeLocal()) {
-    for (size_t index = 0; index < access.results.size(); ++index)
-      results_.emplace_back(builder_, HostType::integer(bits_, isUniform_ ? 1 : group.lanes));
+    results_.resize(access.results.size());
     for (size_t index = 1; index < access.sources.size(); ++index)
       data_.push_back(values.narrowest(access.sources[index]));
   }
@@ -31,15 +30,16 @@ public:
     const Shape& shape = values_.shape(access_.sources[0]);
     const auto footprint =
         Footprint::of(shape, elements_, group_.lanes, builder_.host().vectorBits / 8, !isLoad_);
+    constexpr size_t manyPieces = 8; // A gather is a little slower than those, but far less code.
+    const bool isLong =
+        footprint && !isUniform_ && footprint->pieces().size() >= manyPieces * elements_.count;
     if (isIndivisible())
       callRuntime();
-    else if (footprint)
+    else if (footprint && !(isLong && gathers() && group_.plan.isLarge()))
       emitRegular(*footprint);
     else
       emitScattered();
-    Vals results;
-    for (const Variable& result : results_) results.push_back(result.get());
-    return results;
+    return results_;
   }
 
 private:
@@ -56,13 +56,18 @@ private:
   }
 
   void either(Val isSafe, const std::function<void()>& fast, const std::function<void()>& slow) {
-    builder_.ifElse(
-        isSafe, fast,
-        [&] {
-          const Values::Scope scope(values_);
-          slow();
-        },
-        Likelihood::Likely);
+    std::vector<std::vector<std::pair<Val, Label>>> incoming(results_.size());
+    auto arm = [&](const std::function<void()>& emit) {
+      return [&] {
+        const Values::Scope scope(values_);
+        emit();
+        for (size_t index = 0; index < results_.size(); ++index)
+          incoming[index].emplace_back(results_[index], builder_.currentLabel());
+      };
+    };
+    builder_.ifElse(isSafe, arm(fast), arm(slow), Likelihood::Likely);
+    for (size_t index = 0; index < results_.size() && !isSafe.constant(); ++index)
+      results_[index] = builder_.phi(incoming[index]);
   }
 
   void callRuntime() {
@@ -75,7 +80,8 @@ private:
 
   void collectResults() {
     for (size_t index = 0; index < results_.size(); ++index)
-      results_[index].set(group_.loadScratch(1 + index, results_[index].type()));
+      results_[index] =
+          group_.loadScratch(1 + index, HostType::integer(bits_, isUniform_ ? 1 : group_.lanes));
   }
 
   void emitRegular(const Footprint& footprint) {
@@ -124,7 +130,7 @@ private:
         for (const unsigned piece : used) sources.push_back(pieces[piece]);
         chunks.push_back(shuffle(concatenate(sources), indices));
       }
-      results_[element].set(concatenate(chunks));
+      results_[element] = concatenate(chunks);
     }
   }
 
@@ -185,7 +191,7 @@ private:
       const Val base = builder_.offset(scattered.base, int64_t{element} * elements_.step);
       const Val loaded = builder_.gather(type, base, scattered.index, scattered.scale, mask_,
                                          addressing_.hostAccess());
-      results_[element].set(resize(select(mask_, loaded, loaded.like(0)), bits_));
+      results_[element] = resize(select(mask_, loaded, loaded.like(0)), bits_);
     }
   }
 
@@ -233,7 +239,7 @@ private:
   const unsigned bits_;
   const bool isUniform_; ///< One scalar access serves every lane.
   Vals data_;
-  std::vector<Variable> results_;
+  Vals results_;
 };
 
 } // namespace

@@ -222,7 +222,7 @@ void breakUpIfHuge(ir::Function& function) {
     for (const Instruction& instruction : block.instructions) size += weight(instruction);
   if (size < huge) return;
 
-  size = 0;
+  size = piece + 1; // Even if barriers cut it small enough, it must not be one function.
   rewrite(function, [&](Builder& builder, const Instruction& instruction) {
     size = suspends(instruction) ? 0 : size + weight(instruction);
     if (size > piece && instruction.op != Op::Phi && instruction.op != Op::Exit) {
