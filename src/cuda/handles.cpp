@@ -28,7 +28,7 @@ bool detail::addHandle(const void* handle, std::shared_ptr<void> object, const s
                        const device::Context* owner) {
   if (device::System::isForked()) return false;
   const std::lock_guard lock(mutex);
-  return table().try_emplace(handle, std::move(object), &type, owner).second;
+  return table().try_emplace(handle, Entry{std::move(object), &type, owner}).second;
 }
 
 std::shared_ptr<void> detail::findHandle(const void* handle, const std::type_info& type) {
