@@ -145,7 +145,8 @@ private:
     const size_t idle = std::ranges::count_if(kept, isIdle), busy = kept.size() - idle;
     const size_t room = std::max<size_t>(capacity_ + idle, peak) - peak;
     std::erase_if(kept, [&](const Candidate& at) { return isIdle(at) && !at.isEverywhere; });
-    std::ranges::stable_sort(kept, {}, [&](const Candidate& at) { return nextUses_.of(at.value); });
+    std::ranges::sort(
+        kept, {}, [&](const Candidate& at) { return std::pair(nextUses_.of(at.value), at.value); });
     kept.resize(std::min(kept.size(), busy + room));
   }
 
@@ -156,8 +157,8 @@ private:
     } else {
       std::erase_if(kept, [](const Candidate& at) { return !at.isEverywhere && at.home == none; });
       if (kept.size() > capacity_)
-        std::ranges::stable_sort(kept, {}, [&](const Candidate& at) {
-          return std::pair(!at.isEverywhere, nextUses_.of(at.value));
+        std::ranges::sort(kept, {}, [&](const Candidate& at) {
+          return std::tuple(!at.isEverywhere, nextUses_.of(at.value), at.value);
         });
     }
     kept.resize(std::min<size_t>(kept.size(), capacity_));

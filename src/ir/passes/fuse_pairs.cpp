@@ -2,6 +2,7 @@
 #include "ir/builder.h"
 #include "ir/edit.h"
 #include "ir/passes/passes.h"
+#include "ir/passes/phis_first.h"
 
 #include <algorithm>
 #include <utility>
@@ -201,7 +202,7 @@ private:
         std::ranges::move((next++)->second, std::back_inserter(output));
       output.push_back(std::move(input[position]));
     }
-    std::ranges::stable_partition(output, [](const Instruction& at) { return at.op == Op::Phi; });
+    movePhisFirst(output);
   }
 
   Function& function_;

@@ -12,6 +12,9 @@ namespace {
 /// Instructions that inlining may add to a kernel, beyond one copy of each function.
 constexpr size_t growthLimit = 50'000;
 
+/// Frames are merged only up to here, far from where their offsets would wrap.
+constexpr uint32_t frameLimit = 1 << 30;
+
 size_t sizeOf(const Function& function) {
   size_t size = 0;
   for (const Block& block : function.blocks) size += block.instructions.size();
@@ -149,7 +152,7 @@ public:
       const auto [block, frameEnd] = work.front();
       for (size_t position = caller.blocks[block].instructions.size(); position-- > 0;) {
         const Instruction& call = caller.blocks[block].instructions[position];
-        if (!shouldInline(caller, call)) continue;
+        if (frameEnd > frameLimit || !shouldInline(caller, call)) continue;
         budget_ -= sizes_[call.index];
         const Function& callee = kernel_.functions[call.index].code;
         const uint32_t frameStart = roundUp(frameEnd, callee.frameAlignment);

@@ -3,6 +3,7 @@
 #include "ir/analysis/definitions.h"
 #include "ir/builder.h"
 #include "ir/edit.h"
+#include "ir/passes/phis_first.h"
 
 #include <algorithm>
 
@@ -101,7 +102,7 @@ private:
           truncate(builder, result);
       }
     }
-    std::ranges::stable_partition(output, [](const Instruction& at) { return at.op == Op::Phi; });
+    movePhisFirst(output);
     function_.blocks[block].instructions = std::move(output);
   }
 
