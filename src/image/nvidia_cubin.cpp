@@ -86,20 +86,6 @@ std::map<std::string, KernelResources> NvidiaCubin::kernelResources() const {
   return kernels;
 }
 
-bool NvidiaCubin::hasUnboundedStack(const std::string& kernel) const {
-  const ElfFile::SymbolTable table = file_.symbolTable(SHT_SYMTAB);
-  const auto isUnbounded = [&](const Attribute& attribute) {
-    if (attribute.name == Attribute::CallStackSize)
-      return readAt<uint32_t>(attribute.data, 0, "a kernel attribute") == unbounded;
-    if (attribute.name != Attribute::MinStackSize) return false;
-    const auto [symbol, value] = readAt<FunctionValue>(attribute.data, 0, "a kernel attribute");
-    return value == unbounded && symbol < table.symbols.size() &&
-           table.name(table.symbols[symbol]) == kernel;
-  };
-  return std::ranges::any_of(attributes(".nv.info"), isUnbounded) ||
-         std::ranges::any_of(attributes(".nv.info." + kernel), isUnbounded);
-}
-
 Elf64_Shdr NvidiaCubin::sectionHeader(size_t section) const {
   return readAt<Elf64_Shdr>(bytes_, file_.header()->e_shoff + section * sizeof(Elf64_Shdr),
                             "a section's header");

@@ -23,7 +23,6 @@ public:
       FrameSize = 0x11,
       MinStackSize = 0x12,
       Parameter = 0x17,
-      CallStackSize = 0x1e,
       Registers = 0x2f,
       RequiredCluster = 0x3d,
       LargeParameter = 0x45,
@@ -47,8 +46,6 @@ public:
   std::map<std::string, KernelResources> kernelResources() const;
   /// Whether it is libcudadevrt's, whose functions Heddle supplies itself.
   bool isDeviceRuntime() const;
-  /// Whether a kernel recurses, so that its resources leave out the stack of its calls.
-  bool hasUnboundedStack(const std::string& kernel) const;
 
   const ElfFile& file() const { return file_; }
   Elf64_Shdr sectionHeader(size_t section) const;

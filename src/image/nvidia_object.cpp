@@ -12,12 +12,10 @@ using ir::Space;
 constexpr uint8_t kernelFlag = 0x10, managedFlag = 0x4; ///< Of a symbol's `st_other`.
 constexpr std::string_view userBank = ".nv.constant3";
 constexpr uint32_t externalAddresses = 0xf0000000;
-/// The stack of a kernel that recurses or calls through pointers, beyond its own frame.
-constexpr uint32_t unboundedStackBytes = 16 << 10;
 
 /// A cubin does not say what its external functions take.
 ir::Declaration declareExternal(std::string_view name) {
-  static const std::map<std::string_view, std::pair<std::vector<uint8_t>, std::vector<uint8_t>>>
+  const std::map<std::string_view, std::pair<std::vector<uint8_t>, std::vector<uint8_t>>>
       signatures{{"vprintf", {{64, 64}, {32}}}, {"__assertfail", {{64, 64, 32, 64, 64}, {}}},
                  {"malloc", {{64}, {64}}},      {"__nv_aligned_device_malloc", {{64, 64}, {64}}},
                  {"free", {{64}, {}}},          {"cudaGraphSetConditional", {{64, 32}, {}}}};
@@ -159,10 +157,12 @@ private:
 
   void addKernel(const std::string& name) {
     constexpr uint64_t reservedSharedBytes = 1024;
+    constexpr uint32_t leastRegisters = 16; // That a launch is given.
     ir::Module& module = object_.module;
     sass::Object::Kernel& kernel = object_.kernels[module.functions.size()];
     ir::Declaration& declaration = module.functions.emplace_back(
         ir::Declaration{.name = name, .linkage = ir::Linkage::Visible, .isKernel = true});
+    kernel.parameterStart = UINT16_MAX; // Unless it has parameters, all of bank 0 is the driver's.
     for (const NvidiaCubin::Attribute& attribute : cubin_.attributes(".nv.info." + name))
       readAttribute(attribute, declaration, kernel);
 
@@ -172,11 +172,10 @@ private:
     module.variables.push_back(
         {.name = ".nv.shared." + name, .space = Space::Shared, .bytes = shared});
     const KernelResources& resources = resources_[name];
-    kernel.usage.registers = resources.registers;
+    kernel.usage.registers = std::max(resources.registers, leastRegisters);
     kernel.usage.barriers = resources.barriers;
     kernel.usage.sharedBytes = shared;
-    kernel.usage.stackBytes =
-        resources.localBytes + (cubin_.hasUnboundedStack(name) ? unboundedStackBytes : 0);
+    kernel.usage.stackBytes = resources.localBytes;
   }
 
   void relocate(size_t section) {

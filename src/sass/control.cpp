@@ -37,7 +37,7 @@ void synchronise(Statement& s, Value members) {
 }
 
 void branch(Statement& s) {
-  s.allow({"U"});
+  s.allow({"U", "ANY"}); // A loop over the lanes' values of a uniform register takes one round.
   const bool asksDiverged = s.take("DIV"), asksConverged = s.take("CONV");
   const Value condition = s.atPredicate() ? s.predicate() : immediate(1, 1);
   // Rather than take the slow path for a warp that has parted, its lanes wait for each other.

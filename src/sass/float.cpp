@@ -195,14 +195,37 @@ void checkDivision(Statement& s) {
   s.write(p, s.binary(Op::Or, s.binary(Op::Or, causes[0], causes[1]), causes[2]));
 }
 
+/// The angle whose sine is the sine or cosine of `turns`. Within a quarter turn of zero, changing
+/// its unit adds no error that matters.
+Value radiansForSine(Statement& s, Value turns, bool isCosine) {
+  const auto with = [&](Op op, Values sources) {
+    return apply(s,
+                 {.op = op,
+                  .type = Type::F32,
+                  .sourceType = Type::F32,
+                  .rounding = Rounding::Nearest,
+                  .integral = op == Op::Convert},
+                 std::move(sources));
+  };
+  const Value whole = with(Op::FAdd, {with(Op::Convert, {turns}), single(0)}); // Keeps -0's sign.
+  Value part = with(Op::FSub, {turns, whole});
+  if (isCosine)
+    part = with(Op::FSub, {single(0.25), with(Op::FAbs, {part})});
+  else
+    part = with(Op::FMax, {with(Op::FMin, {part, with(Op::FSub, {single(0.5), part})}),
+                           with(Op::FSub, {single(-0.5), part})});
+  return with(Op::FMul, {part, single(2 * std::numbers::pi_v<float>)});
+}
+
 /// Division and square root refine these estimates, and are exact only if they start close enough.
 Value estimate(Statement& s, Op op, Value a) {
   Operation operation{
       .op = op, .type = Type::F32, .rounding = Rounding::Approximate, .flush = op != Op::Tanh};
   if (op == Op::Rcp) operation.rounding = Rounding::Nearest;
-  if (op == Op::Sin || op == Op::Cos) // The argument is in turns.
-    a = apply(s, {.op = Op::FMul, .type = Type::F32, .rounding = Rounding::Nearest},
-              {a, single(2 * std::numbers::pi_v<float>)});
+  if (op == Op::Sin || op == Op::Cos) {
+    a = radiansForSine(s, a, op == Op::Cos);
+    operation.op = Op::Sin;
+  }
   return apply(s, operation, {a});
 }
 

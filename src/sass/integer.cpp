@@ -233,7 +233,8 @@ void move(Statement& s) {
 
 void registerToUniform(Statement& s) {
   // This asks whether the lanes' values differ, which is harmless as each keeps its own.
-  if (s.take("OR")) s.write(s.token(), immediate(0, 1));
+  s.allow({"OR"});
+  s.write(s.optionalPredicate(), immediate(0, 1));
   move(s);
 }
 

@@ -85,6 +85,8 @@ Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
   Entry next;
   Entry* last = nullptr;
   uint32_t start = 0, end = 0;
+  const auto ownFile = static_cast<uint32_t>(object.module.files.size());
+  object.module.files.push_back(object.architecture.realName() + " machine code");
   for (std::string_view row : split(text_, '\n')) {
     row = trim(row);
     if (row.starts_with("/* 0x")) {
@@ -92,6 +94,8 @@ Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
     } else if (row.starts_with("/*")) {
       next.offset = leadingHex(row.substr(2));
       next.text = trim(between(row, "*/", ";"));
+      next.location.ptxFile = ownFile;
+      next.location.ptxLine = next.offset / instructionBytes + 1;
       next.low = encodingOf(row);
       last = &(entries_[start + next.offset] = next);
       end = start + next.offset + instructionBytes;

@@ -194,6 +194,48 @@ void awaitScoreboard(Statement& s) {
   while (s.remaining() != 0) s.word();
 }
 
+/// An operation on an mbarrier, whose word has Heddle's own layout apart from its phase.
+void phasedBarrier(Statement& s) {
+  const auto emit = [&](Op op, const std::vector<uint8_t>& resultBits, Values sources) {
+    return s.emit({.op = op, .space = Space::Shared}, resultBits, std::move(sources));
+  };
+  if (s.take("CCTL") && s.take("IV")) {
+    s.word();
+    return;
+  }
+  s.allow({"64", "TRANS64", "TRYWAIT", "RED"});
+  const Token d = s.token();
+  const Value address = s.flatAddress(Space::Shared), operand = s.integer(), zero = immediate(0);
+  if (s.take("EXCH") && d.name == "URZ") { // The low word counts up to the phase's end, from bit 1.
+    const Value arrived = s.binary(Op::Shr, operand, immediate(1));
+    emit(Op::MbarrierInit, {},
+         {address, s.binary(Op::Sub, immediate(1U << ir::mbarrier::countBits), arrived)});
+  } else if (s.take("PHASECHK")) {
+    s.write(d, emit(Op::MbarrierTest, {1}, {address, s.binary(Op::Shr, operand, immediate(31))}));
+  } else if (!s.take("ARRIVE")) {
+    Statement::unknownForm();
+  } else if (!s.take("A0T1")) { // That only holds the phase open for the ARRIVES after it.
+    const auto [arrivals, bytes] =
+        s.require<std::pair<Value, Value>>({{"A1T0", {immediate(1), zero}},
+                                            {"ART0", {operand, zero}},
+                                            {"A1TR", {immediate(1), operand}},
+                                            {"A0TR", {zero, operand}}});
+    s.write(d, emit(Op::MbarrierArrive, std::vector<uint8_t>(d.name == "RZ" ? 0 : 1, 64),
+                    {address, arrivals, s.take("OPTOUT") ? arrivals : zero, bytes}));
+  }
+}
+
+void arriveAfterCopies(Statement& s) {
+  s.allow({"LDGSTSBAR", "64"});
+  s.emit({.op = Op::MbarrierTrack,
+          .mode = s.require<uint8_t>({{"ARVCNT", 0}, {"TRANSCNT", 1}}),
+          .space = Space::Shared},
+         {}, {s.flatAddress(Space::Shared)});
+}
+
+/// Copies run in the order of their threads, so there is no other view of memory to order.
+void proxyFence(Statement& s) { s.allow({"VIEW", "ASYNC", "S", "G"}); }
+
 void memoryBarrier(Statement& s) {
   const auto order = s.require<Order>({{"SC", Order::Sequential}, {"ALL", Order::AcquireRelease}});
   s.emit({.op = Op::Fence, .order = order, .scope = takeScope(s).value_or(Scope::Gpu)}, {}, {});
@@ -228,6 +270,9 @@ constexpr Handler handlers[] = {
     {"LDGSTS", asyncCopy, OpClass::Global},
     {"LDGDEPBAR", commitCopies, OpClass::Move},
     {"DEPBAR", awaitScoreboard, OpClass::Move},
+    {"SYNCS", phasedBarrier, OpClass::Shared},
+    {"ARRIVES", arriveAfterCopies, OpClass::Shared},
+    {"FENCE", proxyFence, OpClass::Move},
     {"MEMBAR", memoryBarrier, OpClass::Barrier},
     {"CCTL", cacheControl, OpClass::Move},
 };

@@ -18,18 +18,16 @@ using Kind = Transfer::Kind;
 
 /// A function that would come to more instructions with its callees is not copied for each call.
 constexpr uint64_t mostCopied = 2000;
+/// The stack for calls whose depth the cubin cannot state.
+constexpr uint32_t openStackBytes = 16 << 10;
 
 const Handler* findHandler(std::string_view opcode) {
-  static const auto handlers = [] {
-    std::map<std::string_view, const Handler*> byOpcode;
-    for (const auto family : {integerHandlers(), floatHandlers(), memoryHandlers(),
-                              controlHandlers(), matrixHandlers(), textureHandlers()})
-      for (const Handler& handler : family) byOpcode[handler.opcode] = &handler;
-    return byOpcode;
-  }();
-  auto found = handlers.find(opcode);
-  if (found == handlers.end() && opcode.starts_with('U')) found = handlers.find(opcode.substr(1));
-  return found == handlers.end() ? nullptr : found->second;
+  for (const auto family : {integerHandlers(), floatHandlers(), memoryHandlers(), controlHandlers(),
+                            matrixHandlers(), textureHandlers()})
+    if (const auto found = std::ranges::find(family, opcode, &Handler::opcode);
+        found != family.end())
+      return &*found;
+  return opcode.starts_with('U') ? findHandler(opcode.substr(1)) : nullptr;
 }
 
 struct Lifted {
@@ -54,6 +52,7 @@ struct Lifted {
 struct Routine {
   std::map<uint32_t, Lifted> lines; ///< Those that can be reached, by address.
   uint64_t expandedSize = 0;        ///< Past `mostCopied` if it can reach a recursion.
+  bool isMeasured = false;
 };
 
 /// An address in one copy of a routine.
@@ -86,10 +85,18 @@ public:
       for (const auto& [address, lifted] : copies_[copy].routine->lines) layOut(copy, lifted);
     for (const auto& [position, place] : branches_)
       code_.instructions[position].target = positions_.at(place);
+    if (hasOpenCalls_) growStack();
     return std::move(code_);
   }
 
 private:
+  void growStack() {
+    code_.usage.stackBytes += openStackBytes;
+    for (Instruction& instruction : code_.instructions)
+      for (assembler::Step& step : instruction.steps)
+        if (step.operation.op == ir::Op::FrameAddress) step.operation.offset += openStackBytes;
+  }
+
   template <class Build>
   static Lifted build(const Line& line, const Setting& setting, Build steps) try {
     Statement statement(line, setting);
@@ -151,6 +158,7 @@ private:
   const Routine& routineAt(uint32_t entry) {
     const auto [found, isNew] = routines_.try_emplace(entry);
     Routine& routine = found->second;
+    hasOpenCalls_ |= !isNew && !routine.isMeasured;
     if (!isNew) return routine;
     for (std::vector pending{entry}; !pending.empty();) {
       const uint32_t start = pending.back();
@@ -163,11 +171,13 @@ private:
       for (const uint32_t target : lifted.transfer.targets) {
         if (lifted.transfer.kind == Kind::Jump && target <= address)
           markPolls(routine, target, address);
-        if (lifted.transfer.kind == Kind::Call && !externals_.contains(target))
-          size += routineAt(target).expandedSize;
+        if (lifted.transfer.kind != Kind::Call || externals_.contains(target)) continue;
+        hasOpenCalls_ |= lifted.transfer.isComputed;
+        size += routineAt(target).expandedSize;
       }
     }
     routine.expandedSize = std::min(size, mostCopied + 1);
+    routine.isMeasured = true;
     return routine;
   }
 
@@ -273,6 +283,7 @@ private:
   std::map<uint32_t, size_t> sharedCopies_;
   std::map<Place, uint32_t> positions_;
   std::vector<std::pair<size_t, Place>> branches_;
+  bool hasOpenCalls_ = false; ///< Recursive ones, or through pointers.
   assembler::Code code_;
 };
 
