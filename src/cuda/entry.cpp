@@ -1,6 +1,7 @@
 #include "cuda/entry.h"
 
 #include "cuda/thread_state.h"
+#include "device/observer.h"
 #include "device/scheduler.h"
 #include "support/error.h"
 #include "support/message.h"
@@ -36,11 +37,14 @@ void refuseInCallback() { require(!device::Scheduler::isInUserCode(), cudaErrorN
 int invoke(const CallSite& site, void (*body)(const void*), const void* closure) {
   ThreadState& thread = ThreadState::get();
   thread.call = site;
+  device::Observer* observer = device::Observer::current;
+  if (observer) observer->calling(site.name);
   cudaError_t code = cudaErrorUnknown;
   try {
     body(closure);
     return cudaSuccess;
   } catch (const device::Failure& failure) {
+    if (observer) observer->refused(failure.code);
     code = translate(failure.code, site.api);
   } catch (const std::bad_alloc&) {
     code = cudaErrorMemoryAllocation;

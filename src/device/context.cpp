@@ -3,6 +3,7 @@
 #include "device/capture.h"
 #include "device/heap.h"
 #include "device/module.h"
+#include "device/observer.h"
 #include "device/pool.h"
 #include "device/scheduler.h"
 #include "device/system.h"
@@ -39,8 +40,9 @@ void Context::destroyStream(Stream& stream) {
   const std::lock_guard lock(orderMutex());
   stream.isDestroyed_ = true;
   if (const auto capture = stream.capture_) capture->abandon(stream);
-  std::erase_if(streams_,
-                [](const auto& other) { return other->isDestroyed_ && !other->isBusy(); });
+  std::erase_if(streams_, [](const auto& other) {
+    return other->isDestroyed_ && !isOutstanding(other->last_);
+  });
 }
 
 std::shared_ptr<Module> Context::module(const std::shared_ptr<Library>& library) {
@@ -126,7 +128,7 @@ void Context::drain() {
   {
     const std::lock_guard lock(orderMutex());
     const auto collect = [&](const Stream& stream) {
-      if (stream.isBusy()) tasks.push_back(stream.last_);
+      if (isOutstanding(stream.last_)) tasks.push_back(stream.last_);
     };
     collect(*legacyStream_);
     for (const auto& stream : streams_) collect(*stream);

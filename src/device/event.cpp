@@ -1,6 +1,7 @@
 #include "device/event.h"
 
 #include "device/capture.h"
+#include "device/observer.h"
 #include "device/scheduler.h"
 #include "device/system.h"
 
@@ -56,7 +57,7 @@ std::shared_ptr<Timestamp> Event::task() const {
 void Event::synchronize() const { context_.synchronize(task()); }
 
 bool Event::hasHappened() const {
-  if (const auto last = task(); last && !last->isDone()) {
+  if (isOutstanding(task())) {
     System::get().scheduler().hurry();
     return false;
   }

@@ -4,6 +4,7 @@
 #include "device/builtins.h"
 #include "device/children.h"
 #include "device/module.h"
+#include "device/observer.h"
 #include "device/system.h"
 #include "support/message.h"
 
@@ -48,6 +49,7 @@ uint64_t residentBlocks(const Launch& launch, const arch::Board& board) {
 
 struct Grid::BoundExecutor {
   jit::Executor executor;
+  std::unique_ptr<jit::Listener> listener;
   uint64_t gridId = 0;
 };
 
@@ -129,8 +131,10 @@ std::unique_ptr<Task::Suspended> Grid::run(uint64_t first, uint64_t count, unsig
   if (idle.empty()) idle.push_back(std::make_unique<BoundExecutor>());
   BoundExecutor& bound = *idle.back();
   const bool isOver = advance(bound.executor, [&] {
-    if (std::exchange(bound.gridId, view_.gridId) != view_.gridId)
-      bound.executor.bind(*launch_.program, view_);
+    if (std::exchange(bound.gridId, view_.gridId) != view_.gridId) {
+      if (Observer::current) bound.listener = Observer::current->listen(*this, view_);
+      bound.executor.bind(*launch_.program, view_, bound.listener.get());
+    }
     return bound.executor.run(first, count);
   });
   if (isOver) return nullptr;
@@ -148,6 +152,7 @@ TaskPtr Grid::finish() {
 
 void Grid::report(const jit::Fault& fault) {
   if (!context_.raise(codeOf(fault.kind))) return;
+  if (Observer::current) Observer::current->faulted(*this, fault);
   if (fault.kind == jit::Fault::Kind::Assert) {
     // CUDA's own message, which tools look for, names the function, thread and line.
     std::fprintf(stderr, "%s\n", fault.what.c_str());

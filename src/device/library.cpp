@@ -1,5 +1,6 @@
 #include "device/library.h"
 
+#include "device/observer.h"
 #include "device/system.h"
 #include "device/thread.h"
 #include "support/message.h"
@@ -132,8 +133,12 @@ const jit::Program& Library::compiled(uint32_t index, const jit::Specialisation&
   ++compiling;
   const ir::Kernel& source = kernel(index);
   lock.lock();
-  attempt(own.failure, cudaErrorNotSupported, reporterFor(source.declaration()),
-          [&] { own.programs.emplace_back(specialisation, jit::compile(source, specialisation)); });
+  attempt(own.failure, cudaErrorNotSupported, reporterFor(source.declaration()), [&] {
+    Observer* observer = Observer::current;
+    own.programs.emplace_back(specialisation, observer
+                                                  ? observer->compile(code(), index, specialisation)
+                                                  : jit::compile(source, specialisation));
+  });
   return *own.programs.back().second;
 }
 

@@ -2,6 +2,7 @@
 
 #include "device/failure.h"
 #include "device/mapping.h"
+#include "device/observer.h"
 #include "device/system.h"
 #include "support/bits.h"
 
@@ -31,6 +32,11 @@ uint64_t hostMemoryBytes() {
   return bytes;
 }
 
+/// What an allocation takes of its arena.
+uint64_t footprint(uint64_t bytes) {
+  return Observer::current ? std::max(bytes, bytes + Observer::current->gapAfter(bytes)) : bytes;
+}
+
 } // namespace
 
 ReachMap::ReachMap(Ranges readable, Ranges writable)
@@ -55,11 +61,12 @@ uint64_t Memory::allocate(Allocation request) {
   const std::lock_guard lock(mutex_);
   Arena& arena = devices_[request.device]->arena;
   const uint64_t version = arena.version();
-  const auto address = arena.allocate(request.bytes, request.kind, limit);
+  const auto address = arena.allocate(footprint(request.bytes), request.kind, limit);
   require(address.has_value(), cudaErrorMemoryAllocation);
   if (arena.version() != version) forgetReach();
   request.address = *address;
   request.id = ++lastId_;
+  if (Observer::current) Observer::current->allocated(request);
   allocations_.emplace(*address, std::move(request));
   return *address;
 }
@@ -71,6 +78,7 @@ bool Memory::adopt(Allocation allocation) {
   if (holder(address) || (next != allocations_.end() && next->first < allocation.end()))
     return false;
   allocation.id = ++lastId_;
+  if (Observer::current) Observer::current->allocated(allocation);
   allocations_.emplace(address, std::move(allocation));
   adopted_.insert(address);
   forgetReach();
@@ -129,6 +137,7 @@ std::optional<MemoryKind> Memory::classify(uint64_t address, uint64_t bytes) con
 
 int Memory::share(const Allocation& allocation) {
   require(allocation.isInArena());
+  if (Observer::current) Observer::current->shared(allocation);
   const std::lock_guard lock(mutex_);
   const auto file = devices_[allocation.device]->arena.share(allocation.address, allocation.bytes);
   require(file.has_value(), cudaErrorMemoryAllocation);
@@ -179,10 +188,17 @@ const Allocation* Memory::holder(uint64_t address) const {
 
 Memory::Allocations::iterator Memory::erase(Allocations::iterator position) {
   const Allocation& allocation = position->second;
-  Arena& arena = devices_[allocation.device]->arena;
-  const uint64_t version = arena.version();
-  if (allocation.isInArena()) arena.free(allocation.address, allocation.bytes, allocation.kind);
-  if (adopted_.erase(allocation.address) || arena.version() != version) forgetReach();
+  const auto reuse = [&](const Allocation& freed) {
+    Arena& arena = devices_[freed.device]->arena;
+    const uint64_t version = arena.version();
+    if (freed.isInArena()) arena.free(freed.address, footprint(freed.bytes), freed.kind);
+    if (arena.version() != version) forgetReach();
+  };
+  if (Observer::current)
+    std::ranges::for_each(Observer::current->released(allocation), reuse);
+  else
+    reuse(allocation);
+  if (adopted_.erase(allocation.address)) forgetReach();
   return allocations_.erase(position);
 }
 

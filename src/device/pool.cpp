@@ -1,5 +1,6 @@
 #include "device/pool.h"
 
+#include "device/observer.h"
 #include "device/system.h"
 #include "support/bits.h"
 
@@ -22,6 +23,8 @@ Keepers& keepers() {
 }
 
 } // namespace
+
+bool Pool::Block::isIdle() const { return !isOutstanding(freed); }
 
 uint64_t Pool::allocate(uint64_t bytes, const Stream& stream) {
   Memory& memory = System::get().memory();

@@ -32,7 +32,7 @@ private:
     uint64_t streamId;
     TaskPtr freed; ///< Null if there is nothing to wait for.
 
-    bool isIdle() const { return !freed || freed->isDone(); }
+    bool isIdle() const;
   };
 
   uint64_t reservedBytes() const;

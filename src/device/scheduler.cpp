@@ -1,5 +1,7 @@
 #include "device/scheduler.h"
 
+#include "device/observer.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -43,6 +45,7 @@ void Scheduler::stop() {
 }
 
 void Scheduler::submit(const TaskPtr& task, std::span<const TaskPtr> after) {
+  if (Observer::current) Observer::current->submitted(task, after);
   task->divide(workerCount());
   Aftermath aftermath;
   {
@@ -55,19 +58,20 @@ void Scheduler::submit(const TaskPtr& task, std::span<const TaskPtr> after) {
 
 void Scheduler::wait(const TaskPtr& task) {
   uint32_t state = Task::Pending;
-  if (task->isDone()) return;
+  if (!isOutstanding(task)) return;
   task->state_.compare_exchange_strong(state, Task::Awaited);
 
   if (hasRoomForKernels() && takeSeat()) {
     workers_[0]->serve(task.get());
     isSeatTaken_ = false;
     if (seatHasWork()) callStandIn(isHostAsleep());
-    return;
+  } else {
+    sleepingHosts_++;
+    hurry();
+    while (!task->isDone()) futexWait(task->state_, Task::Awaited);
+    sleepingHosts_--;
   }
-  sleepingHosts_++;
-  hurry();
-  while (!task->isDone()) futexWait(task->state_, Task::Awaited);
-  sleepingHosts_--;
+  if (Observer::current) Observer::current->awaited(*task);
 }
 
 void Scheduler::hurry() {
@@ -123,6 +127,7 @@ bool Scheduler::begin(const TaskPtr& task, Aftermath& aftermath) {
     aftermath.finishing.push_back(task);
     return false;
   }
+  if (Observer::current) Observer::current->started(*task);
   task->start();
   if (!task->shape.parts) return true;
   if (task->shape.runsUserCode) {
@@ -143,6 +148,7 @@ bool Scheduler::begin(const TaskPtr& task, Aftermath& aftermath) {
 void Scheduler::complete(TaskPtr task, Aftermath& aftermath) {
   std::vector<TaskPtr> alsoDone;
   while (true) {
+    if (Observer::current) Observer::current->completed(*task);
     if (task->state_.exchange(Task::Done) == Task::Awaited) aftermath.awaited.push_back(task);
     for (const TaskPtr& dependent : std::exchange(task->dependents_, {}))
       if (--dependent->unmetDependencies_ == 0 && begin(dependent, aftermath))

@@ -2,6 +2,7 @@
 
 #include "device/capture.h"
 #include "device/event.h"
+#include "device/observer.h"
 #include "device/scheduler.h"
 #include "device/system.h"
 
@@ -127,16 +128,17 @@ std::vector<TaskPtr> Stream::unfinishedWork() {
   const std::lock_guard lock(orderMutex());
   std::vector<TaskPtr> tasks;
   visitPartners([&](const Stream& other) {
-    if (kind_ == Kind::Legacy && other.isBusy()) tasks.push_back(other.last_);
+    if (kind_ == Kind::Legacy && isOutstanding(other.last_)) tasks.push_back(other.last_);
   });
-  if (isBusy()) tasks.push_back(last_);
+  if (isOutstanding(last_)) tasks.push_back(last_);
   return tasks;
 }
 
 void Stream::submitLocked(const TaskPtr& task, const TaskPtr& alsoAfter) {
   std::vector<TaskPtr> others;
   visitPartners([&](const Stream& other) {
-    if (other.isBusy()) others.push_back(other.last_);
+    // An observer is told the whole order, whatever happens to be done by now.
+    if (Observer::current || other.isBusy()) others.push_back(other.last_);
   });
   if (alsoAfter) others.push_back(alsoAfter);
   const TaskPtr previous = std::exchange(last_, task);

@@ -1,5 +1,6 @@
 #include "device/system.h"
 
+#include "device/observer.h"
 #include "device/pool.h"
 #include "device/scheduler.h"
 #include "support/environment.h"
@@ -35,6 +36,8 @@ arch::Board chosenBoard() {
 }
 
 unsigned chosenWorkerCount() {
+  // An observer hears of each access just before it happens, so none may come between.
+  if (Observer::current) return 1;
   const auto setting = environmentVariable("HEDDLE_THREADS");
   if (!setting) return availableCpus();
   const unsigned count = parseNumber(*setting).value_or(0);

@@ -1,5 +1,6 @@
 #include "device/transfer.h"
 
+#include "device/observer.h"
 #include "device/system.h"
 #include "support/bits.h"
 
@@ -66,6 +67,10 @@ protected:
   /// Does a piece of one row.
   virtual void move(Place place, uint64_t bytes) const = 0;
 
+  void announce(const std::byte* first, uint64_t bytes, bool isWrite) const {
+    if (Observer::current) Observer::current->transferred(*this, first, bytes, isWrite);
+  }
+
 private:
   void start() override {
     if (!shape.parts) moveRange(0, extent_.bytes());
@@ -104,6 +109,8 @@ public:
 
 private:
   void move(Place place, uint64_t bytes) const override {
+    announce(place.in(copy_.from), bytes, false);
+    announce(place.in(copy_.to), bytes, true);
     if (copy_.extent.bytes() >= uncachedBytes && bytes >= partBytes)
       streamBytes(place.in(copy_.to), place.in(copy_.from), bytes);
     else
@@ -127,6 +134,7 @@ public:
 private:
   void move(Place place, uint64_t bytes) const override {
     std::byte* to = place.in(fill_.to);
+    announce(to, bytes, true);
     if (fill_.elementBytes == 1 || !fill_.value)
       std::memset(to, static_cast<int>(fill_.value), bytes);
     else if (fill_.elementBytes == 2)

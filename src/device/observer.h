@@ -1,0 +1,61 @@
+#pragma once
+
+#include "device/memory.h"
+#include "device/task.h"
+#include "ir/module.h"
+#include "jit/compile.h"
+#include "jit/listener.h"
+
+#include <driver_types.h>
+
+namespace heddle::device {
+
+class Grid;
+
+/// Hears of all that a program does with the device, for `heddle check`. It is called on any
+/// thread, often under one of the device's locks.
+class Observer {
+public:
+  /// Null unless it is set before the device's first use.
+  static inline Observer* current = nullptr;
+
+  /// The calling thread enters the API, and may then be refused.
+  virtual void calling(const char* function) = 0;
+  virtual void refused(cudaError_t error) = 0;
+
+  /// How many bytes to leave unused after an allocation of this size.
+  virtual uint64_t gapAfter(uint64_t bytes) const = 0;
+  virtual void allocated(const Allocation& allocation) = 0;
+  /// Another process may now write to it.
+  virtual void shared(const Allocation& allocation) = 0;
+  /// Returns the freed allocations whose addresses may now be used again.
+  virtual std::vector<Allocation> released(const Allocation& allocation) = 0;
+
+  virtual void submitted(const TaskPtr& task, std::span<const TaskPtr> after) = 0;
+  virtual void started(const Task& task) = 0;
+  virtual void completed(const Task& task) = 0;
+  /// The host has learnt that `task` is done.
+  virtual void awaited(const Task& task) = 0;
+  /// A copy or fill reads or writes these bytes.
+  virtual void transferred(const Task& task, const void* first, uint64_t bytes, bool isWrite) = 0;
+
+  /// In place of `jit::compile`, for kernel `index` of `module`.
+  virtual std::shared_ptr<const jit::Program> compile(const ir::Module& module, uint32_t index,
+                                                      const jit::Specialisation&) = 0;
+  /// For one executor of a grid that has started.
+  virtual std::unique_ptr<jit::Listener> listen(const Grid& grid, const jit::Launch& view) = 0;
+  virtual void faulted(const Grid& grid, const jit::Fault& fault) = 0;
+
+protected:
+  ~Observer() = default;
+};
+
+/// Whether there is a task and it is not done, for a host that will act on the answer.
+inline bool isOutstanding(const TaskPtr& task) {
+  if (!task) return false;
+  if (!task->isDone()) return true;
+  if (Observer::current) Observer::current->awaited(*task);
+  return false;
+}
+
+} // namespace heddle::device
