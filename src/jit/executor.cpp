@@ -49,6 +49,8 @@ Executor::Status Executor::resume() {
 void Executor::startBlock(uint64_t block) {
   state_->block.moveTo(block);
   state_->scheduler.startBlock();
+  if (const BlockState& own = state_->block; own.listener)
+    own.listener->blockStarted(block, {own.shared, own.sharedBytes});
 }
 
 Executor::Progress Executor::advance(uint32_t warp) {

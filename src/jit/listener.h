@@ -12,6 +12,8 @@ class Listener {
 public:
   virtual ~Listener() = default;
 
+  /// Block number `block` of the grid is about to run, with this shared memory.
+  virtual void blockStarted(uint64_t /*block*/, std::span<const std::byte> /*shared*/) {}
   /// Some lanes of `warp` reach a probe. It may set the probe's results, or throw `Fault`.
   virtual void probe(uint32_t warp, const NativeCall& call) = 0;
   /// Whether lanes that go round a waiting loop keep the rest of their warp from running, as a

@@ -37,16 +37,22 @@ bool isCompound(const Instruction& instruction) {
   }
 }
 
-} // namespace
-
-void expandCompoundOps(Function& function) {
-  rewrite(function, [](const Builder& builder, const Instruction& instruction) {
-    if (!isCompound(instruction)) return false;
+void expandFamily(Function& function, Family family, void (*expand)(Expansion&)) {
+  rewrite(function, [&](const Builder& builder, const Instruction& instruction) {
+    if (info(instruction.op).family != family || !isCompound(instruction)) return false;
     Expansion expansion{builder, instruction};
-    info(instruction.op).family == Family::Matrix ? expandMatrixOp(expansion)
-                                                  : expandAsyncOp(expansion);
+    expand(expansion);
     return true;
   });
+}
+
+} // namespace
+
+void expandMatrixOps(Function& function) { expandFamily(function, Family::Matrix, expandMatrixOp); }
+
+void expandCompoundOps(Function& function) {
+  expandMatrixOps(function);
+  expandFamily(function, Family::Async, expandAsyncOp);
 }
 
 } // namespace heddle::jit

@@ -20,8 +20,9 @@ constexpr unsigned barriersPerBlock = 16;
 void blockBarrier(Statement& statement) {
   using enum BarrierMode;
   statement.take("cta");
+  bool allowsDivergence = false; // The lanes of a warp may arrive by different instructions.
   if (statement.opcode() == "barrier") {
-    statement.take("aligned");
+    allowsDivergence = !statement.take("aligned");
     needsUnlessRetargeted(statement, 30);
   }
   const bool reduces = statement.take("red");
@@ -40,7 +41,7 @@ void blockBarrier(Statement& statement) {
                              hasCount ? statement.read(first + 1, U32) : statement.constant(32, 0)};
   if (statement.function.constantOf(sources[1]).value_or(0) % warpSize != 0)
     statement.fail("the thread count must be a multiple of {}", warpSize);
-  ir::Operation barrier{.op = Op::Barrier, .mode = asMode(mode)};
+  ir::Operation barrier{.op = Op::Barrier, .mode = asMode(mode), .detail = allowsDivergence};
   if (!reduces) {
     statement.append(barrier, {}, std::move(sources));
     return;
