@@ -4,16 +4,8 @@
 #include "sass/tools.h"
 #include "support/error.h"
 #include "support/files.h"
-#include "support/message.h"
 #include "support/text.h"
 
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <cstring>
 #include <filesystem>
 
 namespace heddle::cli {
@@ -40,38 +32,6 @@ void checkCode(const std::string& code, const arch::Board& board) {
     fail("--code sass needs a board of compute capability 7.5 or later, and the {} is not",
          board.name);
   sass::requireTool("nvdisasm");
-}
-
-/// Runs `child` in a new process and waits for it. The signals that would end this process go to
-/// that one instead, so there is still a report.
-int runAndOutlive(const std::function<int()>& child) {
-  sigset_t awaited, before;
-  sigemptyset(&awaited);
-  for (const int number : {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&awaited, number);
-  std::signal(SIGCHLD, SIG_DFL);
-  sigprocmask(SIG_BLOCK, &awaited, &before);
-  const pid_t process = fork();
-  if (process < 0) fail("cannot start the program: {}", std::strerror(errno));
-  if (process == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigprocmask(SIG_SETMASK, &before, nullptr);
-    try {
-      _exit(child());
-    } catch (const Error& error) {
-      sayText(error.what());
-      _exit(1);
-    }
-  }
-  int status = 0;
-  while (waitpid(process, &status, WNOHANG) == 0) {
-    // The terminal sends its signals to both processes.
-    siginfo_t signal{};
-    if (sigwaitinfo(&awaited, &signal) > 0 && signal.si_signo != SIGCHLD &&
-        signal.si_code != SI_KERNEL)
-      kill(process, signal.si_signo);
-  }
-  sigprocmask(SIG_SETMASK, &before, nullptr);
-  return status;
 }
 
 } // namespace
@@ -108,15 +68,6 @@ Profiler::Outcome Profiler::run(const std::function<void()>& inChild) {
   });
   outcome.run.profile = record::readJournals(options.folder);
   return outcome;
-}
-
-int passOn(int waitStatus) {
-  if (!WIFSIGNALED(waitStatus)) return WEXITSTATUS(waitStatus);
-  const rlimit noCore{};
-  setrlimit(RLIMIT_CORE, &noCore);
-  std::signal(WTERMSIG(waitStatus), SIG_DFL);
-  std::raise(WTERMSIG(waitStatus));
-  return 128 + WTERMSIG(waitStatus);
 }
 
 } // namespace heddle::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/child.h"
 #include "cli/launcher.h"
 #include "record/options.h"
 #include "report/metrics.h"
@@ -31,8 +32,5 @@ private:
   unsigned launchSkip_ = 0;
   std::optional<unsigned> launchCount_;
 };
-
-/// Ends this process as the program ended, if a signal did that. Otherwise returns its status.
-int passOn(int waitStatus);
 
 } // namespace heddle::cli
