@@ -9,7 +9,7 @@ heddle_enumerators(cuda/driver_error_names.inc cuda.h "CUDA_(SUCCESS|ERROR_[A-Z0
 
 # libheddle.so holds all the code and state. Its threads outlive any dlclose.
 add_library(heddle_cuda SHARED ${sources} exports.cpp api.h)
-target_link_libraries(heddle_cuda PRIVATE heddle_device heddle_profile ${CMAKE_DL_LIBS})
+target_link_libraries(heddle_cuda PRIVATE heddle_check heddle_profile ${CMAKE_DL_LIBS})
 target_link_options(heddle_cuda PRIVATE LINKER:--no-undefined,--as-needed,-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(heddle_cuda PROPERTIES OUTPUT_NAME heddle

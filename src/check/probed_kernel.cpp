@@ -1,0 +1,183 @@
+#include "check/probed_kernel.h"
+
+#include "device/library.h"
+#include "ir/async.h"
+#include "ir/passes/passes.h"
+#include "jit/plan/expand.h"
+#include "jit/plan/rewrite.h"
+#include "jit/runtime/tables.h"
+
+namespace heddle::check {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Order;
+using ir::Space;
+
+/// It keeps any alignment that a swizzled layout counts on.
+constexpr uint32_t sharedGap = 1024;
+
+Strength strengthOf(const Instruction& access) {
+  using enum ir::AtomicOp;
+  if (access.op == Op::Atomic) {
+    if (access.scope == ir::Scope::Block && access.space == Space::Global)
+      return Strength::BlockAtomic;
+    const auto op = access.modeAs<ir::AtomicOp>();
+    return op == Add || op == Inc || op == Dec ? Strength::Sum : Strength::Atomic;
+  }
+  // Before the memory model, libraries communicated by going past the L1 cache.
+  const bool skipsCache = access.cache == ir::CacheHint::Global ||
+                          access.cache == ir::CacheHint::Uncached ||
+                          access.cache == ir::CacheHint::WriteThrough;
+  return access.order != Order::Weak || skipsCache ? Strength::Volatile : Strength::Plain;
+}
+
+std::optional<Site::Role> roleOf(const Instruction& instruction, const ir::Kernel& kernel) {
+  const bool isOfCopies = instruction.modeAs<ir::AsyncGroup>() == ir::AsyncGroup::Copies;
+  if (isAccess(instruction.op) &&
+      (instruction.space == Space::Local || instruction.space == Space::Param))
+    return std::nullopt;
+  switch (instruction.op) {
+  case Op::Load: return Site::Load;
+  case Op::Store: return Site::Store;
+  case Op::Atomic: return Site::Update;
+  case Op::AsyncCopy: return Site::CopyIn;
+  case Op::BulkCopy: return Site::BulkCopy;
+  case Op::TensorCopy: return Site::BoxCopy;
+  case Op::AsyncCommit: return isOfCopies ? std::optional(Site::Commit) : std::nullopt;
+  case Op::AsyncWait: return isOfCopies ? std::optional(Site::AwaitCopies) : std::nullopt;
+  case Op::MbarrierTrack: return Site::TrackCopies;
+  case Op::Fence:
+  case Op::MbarrierArrive: return Site::Release;
+  case Op::MbarrierTest: return Site::Acquire;
+  case Op::Barrier: return Site::Barrier;
+  case Op::Call:
+    if (kernel.functions[instruction.index].code.blocks.empty()) return Site::HostCall;
+    return std::nullopt;
+  default: return isCollective(instruction.op) ? std::optional(Site::Collective) : std::nullopt;
+  }
+}
+
+std::vector<ir::Value> probedValues(Site::Role role, const std::vector<ir::Value>& sources) {
+  if (role <= Site::BulkCopy) return sources;
+  const int count = role == Site::Barrier ? 2 : role == Site::Collective ? 1 : 0;
+  return {sources.begin(), sources.begin() + count};
+}
+
+std::vector<bool> usedValues(const ir::Function& function) {
+  std::vector<bool> used(function.valueCount());
+  for (const ir::Block& block : function.blocks)
+    for (const Instruction& instruction : block.instructions)
+      instruction.forEachUse([&](ir::Value value) { used[value.id] = true; });
+  return used;
+}
+
+void describeAccess(Site& site, const Instruction& access, const std::vector<bool>& used) {
+  site.bytes = jit::Elements(access, access.sources.size(), access.results.size()).extent();
+  site.strength = strengthOf(access);
+  site.releases = access.op != Op::Load && access.order >= Order::Release;
+  site.acquires = site.strength != Strength::Plain &&
+                  (access.order == Order::Acquire ||
+                   std::ranges::any_of(access.results, [&](ir::Value v) { return used[v.id]; }));
+}
+
+void addProbes(ProbedKernel& kernel, uint32_t index) {
+  ir::Function& function = kernel.code.functions[index].code;
+  const std::vector<bool> used = usedValues(function);
+  jit::rewrite(function, [&](ir::Builder& builder, const Instruction& instruction) {
+    const auto role = roleOf(instruction, kernel.code);
+    if (!role) return false;
+    Site site{.role = *role,
+              .function = index,
+              .operation = instruction,
+              .location = instruction.location};
+    if (*role <= Site::BulkCopy) site.addressBits = function.bits(instruction.sources[0]);
+    if (*role == Site::CopyIn || *role == Site::BulkCopy)
+      site.sourceAddressBits = function.bits(instruction.sources[1]);
+    if (*role == Site::CopyIn) site.bytes = instruction.detail;
+    if (isAccess(instruction.op)) describeAccess(site, instruction, used);
+    if (info(instruction.op).family == ir::Family::Async) site.operation.scope = ir::Scope::Block;
+    builder.append({.op = Op::Probe, .index = static_cast<uint32_t>(kernel.sites.size())}, {},
+                   probedValues(*role, instruction.sources), instruction.guard);
+    kernel.sites.push_back(site);
+    return false;
+  });
+}
+
+void markSitesPastBarriers(ProbedKernel& kernel) {
+  const ir::Function& entry = kernel.code.entry();
+  const auto mayWait = [&](const Instruction& instruction) {
+    return instruction.op == Op::Barrier ||
+           (jit::isCall(instruction) && !roleOf(instruction, kernel.code));
+  };
+  std::vector<ir::BlockId> pending;
+  for (ir::BlockId block = 0; block < entry.blocks.size(); ++block)
+    if (std::ranges::any_of(entry.blocks[block].instructions, mayWait)) pending.push_back(block);
+  if (pending.empty()) return;
+
+  std::vector<bool> leadsToBarrier(entry.blocks.size());
+  while (!pending.empty()) {
+    const ir::Block& block = entry.blocks[pending.back()];
+    pending.pop_back();
+    for (const ir::BlockId before : block.predecessors) {
+      if (!leadsToBarrier[before]) pending.push_back(before);
+      leadsToBarrier[before] = true;
+    }
+  }
+  for (ir::BlockId block = 0; block < entry.blocks.size(); ++block) {
+    const auto& instructions = entry.blocks[block].instructions;
+    for (auto next = instructions.rbegin();
+         !leadsToBarrier[block] && next != instructions.rend() && !mayWait(*next); ++next)
+      if (next->op == Op::Probe) kernel.sites[next->index].isPastBarriers = true;
+  }
+}
+
+bool isStaticShared(const ir::Variable& variable) {
+  return variable.space == Space::Shared && variable.linkage != ir::Linkage::External;
+}
+
+} // namespace
+
+ProbedKernel::ProbedKernel(const ir::Module& module, uint32_t index, uint32_t reservedBytes)
+    : name(device::demangle(module.functions[index].name)),
+      reservedSharedBytes(module.sharedStart.value_or(reservedBytes)) {
+  // Machine code has its shared addresses built in.
+  const uint32_t gap = module.sharedStart ? 0 : sharedGap;
+  ir::Module spaced = module;
+  for (ir::Variable& variable : spaced.variables)
+    if (isStaticShared(variable)) variable.bytes += gap;
+  code = ir::extractKernel(spaced, index, reservedSharedBytes + gap);
+
+  uint64_t end = reservedSharedBytes + gap;
+  for (const uint32_t number : code.sharedVariables) {
+    const ir::Variable& variable = module.variables[number];
+    if (!isStaticShared(variable)) continue;
+    const uint64_t address = roundUp(end, variable.alignment);
+    sharedVariables.push_back({device::demangle(variable.name), static_cast<uint32_t>(address),
+                               static_cast<uint32_t>(variable.bytes)});
+    end = address + variable.bytes + gap;
+  }
+
+  ir::prepare(code);
+  for (uint32_t function = 0; function < code.functions.size(); ++function) {
+    jit::expandMatrixOps(code.functions[function].code);
+    addProbes(*this, function);
+  }
+  markSitesPastBarriers(*this);
+}
+
+std::vector<Frame> ProbedKernel::stackOf(const Site& site) const {
+  ir::Location location = site.location;
+  std::vector<Frame> stack;
+  while (true) {
+    if (location.sourceLine != 0)
+      stack.push_back({code.files[location.sourceFile], location.sourceLine});
+    if (location.inlinedAt == 0) break;
+    location = code.functions[site.function].code.inlineSites[location.inlinedAt - 1];
+  }
+  if (stack.empty()) stack.push_back({code.files[site.location.ptxFile], site.location.ptxLine});
+  return stack;
+}
+
+} // namespace heddle::check

@@ -1,0 +1,84 @@
+#include "check/reporter.h"
+
+#include "support/error.h"
+#include "support/message.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <link.h>
+
+#include <climits>
+#include <cstring>
+
+namespace heddle::check {
+namespace {
+
+constexpr size_t hostFramesShown = 4;
+
+const link_map* objectAt(const void* address) {
+  Dl_info info;
+  void* object = nullptr;
+  return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) ? static_cast<link_map*>(object)
+                                                           : nullptr;
+}
+
+std::string pathOf(const link_map& object) {
+  char path[PATH_MAX];
+  const char* name = *object.l_name ? object.l_name : "/proc/self/exe";
+  return realpath(name, path) ? path : program_invocation_name;
+}
+
+} // namespace
+
+HostCall HostCall::capture(const char* function) {
+  HostCall call{function};
+  backtrace(call.returnAddresses.data(), static_cast<int>(call.returnAddresses.size()));
+  return call;
+}
+
+Event HostCall::event(std::string action) const {
+  Event event{std::move(action)};
+  const link_map *own = objectAt(&hostFramesShown), *caller = nullptr;
+  for (const void* address : returnAddresses) {
+    const link_map* object = objectAt(address);
+    if (object == own) continue;
+    if (!caller) caller = object;
+    if (!object || object != caller || event.stack.size() == hostFramesShown) break;
+    // One byte back lies inside the call instruction.
+    event.stack.push_back({.file = pathOf(*object),
+                           .offset = reinterpret_cast<uintptr_t>(address) - object->l_addr - 1});
+  }
+  return event;
+}
+
+Reporter::Reporter(const std::string& journal)
+    : journal_(open(journal.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
+  if (!journal_) fail("cannot write {}: {}", journal, std::strerror(errno));
+}
+
+Finding Reporter::add(Kind kind, Finding finding) const {
+  finding.kind = kind;
+  if (!journal_.writeAll(journalEntry(finding))) sayText(toText(finding));
+  return finding;
+}
+
+void Reporter::flush() {
+  for (auto& [key, entry] : entries_) {
+    entry.finding.count = std::exchange(entry.repeats, 0);
+    if (entry.finding.count != 0) add(entry.finding.kind, entry.finding);
+  }
+}
+
+std::string byteCount(uint64_t bytes) {
+  return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
+}
+
+std::string describeOffset(int64_t offset, uint64_t size, std::string_view whole) {
+  if (offset < 0) return fmt::format("{} before {}", byteCount(-offset), whole);
+  const auto inside = static_cast<uint64_t>(offset);
+  return inside < size ? fmt::format("byte {} of {}", inside, whole)
+                       : fmt::format("{} after {}", byteCount(inside - size), whole);
+}
+
+} // namespace heddle::check

@@ -1,0 +1,61 @@
+#include "check/findings/finding.h"
+#include "cli/child.h"
+#include "cli/launcher.h"
+#include "support/files.h"
+#include "support/message.h"
+
+#include <filesystem>
+
+namespace heddle::cli {
+namespace {
+
+class Check : public Command {
+  void declare(Arguments& arguments) override {
+    arguments.flag("--leaks", reportsLeaks_, "Also report memory that is never freed");
+    arguments.option("--json", json_, "Write the findings to this file as JSON");
+    arguments.option("--sarif", sarif_, "The same as SARIF");
+    launcher_.declare(arguments);
+  }
+
+  int run() override {
+    for (const std::string& path : {json_, sarif_})
+      if (!path.empty()) requireWritable(path);
+    const auto [journal, waitStatus] = runProgram();
+    // A program that could not start has said why, and leaves old reports alone.
+    if (!journal && waitStatus != 0) return passOn(waitStatus);
+
+    std::vector findings = check::readJournal(journal.value_or(""));
+    check::resolveHostFrames(findings);
+    findings = check::fold(std::move(findings));
+    for (const check::Finding& finding : findings) sayText(toText(finding));
+    if (journal)
+      say("{} finding{}", findings.size(), findings.size() == 1 ? "" : "s");
+    else
+      say("nothing was checked: the program did not use CUDA");
+    if (!json_.empty()) writeFile(json_, check::toJson(findings));
+    if (!sarif_.empty()) writeFile(sarif_, check::toSarif(findings));
+    return waitStatus == 0 && !findings.empty() ? 1 : passOn(waitStatus);
+  }
+
+  /// Gives the journal, which the program's runtime creates, and the status from waitpid.
+  std::pair<std::optional<std::string>, int> runProgram() {
+    const TemporaryFolder folder;
+    const std::string journal = std::filesystem::absolute(folder / "findings");
+    const int waitStatus = runAndOutlive([&] {
+      setenv(check::journalVariable, journal.c_str(), 1);
+      setenv(check::leaksVariable, reportsLeaks_ ? "1" : "0", 1);
+      return launcher_.exec();
+    });
+    return {tryReadFile(journal), waitStatus};
+  }
+
+  Launcher launcher_;
+  bool reportsLeaks_ = false;
+  std::string json_, sarif_;
+};
+
+const Registration<Check>
+    registration("check", "Find memory errors, races and bad synchronisation in a CUDA program");
+
+} // namespace
+} // namespace heddle::cli

@@ -1,0 +1,38 @@
+"""Prints which of compute-sanitizer's tools report each planted bug. It needs a GPU.
+
+Usage: record.py BUGS_BINARY > compute-sanitizer.csv
+"""
+
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
+
+
+def outcome(bug: str, tool: str) -> str:
+    leaks = ["--leak-check", "full"] if (bug, tool) == ("leak", "memcheck") else []
+    command = ["compute-sanitizer", "--tool", tool, *leaks, sys.argv[1], bug]
+    result = subprocess.run(
+        ["timeout", "--kill-after=1", "15", *command], capture_output=True, text=True, check=False
+    )
+    print(f"--- {bug} {tool}\n{result.stdout}{result.stderr}", file=sys.stderr)
+    summary = re.search(r"SUMMARY: (\d+)", result.stdout)
+    if not summary:
+        return "no answer"
+    return "silent" if summary[1] == "0" else "reports"
+
+
+def main() -> None:
+    source = Path(__file__).with_name("bugs.cu").read_text()
+    bugs = [bug for bug in re.findall(r'^  \{"(\w+)"', source, re.M) if "deadlock" not in bug]
+    with ThreadPoolExecutor(12) as pool:
+        rows = {bug: [pool.submit(outcome, bug, tool) for tool in TOOLS] for bug in bugs}
+        print("bug", *TOOLS, sep=",")
+        for bug, row in rows.items():
+            print(bug, *(cell.result() for cell in row), sep=",", flush=True)
+
+
+main()
