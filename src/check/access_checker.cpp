@@ -12,6 +12,7 @@ namespace {
 using ir::Space;
 
 constexpr uint8_t wholeWord = lowMask(wordBytes);
+constexpr uint64_t widestAccess = 32;
 
 /// Whether two unordered accesses, of which one writes, make a race.
 bool conflicts(Actor one, bool oneWrites, Actor other, bool otherWrites, bool isSameBlock) {
@@ -26,6 +27,11 @@ bool conflicts(Actor one, bool oneWrites, Actor other, bool otherWrites, bool is
   // So is code that makes its accesses volatile once a single warp is left.
   return !other.is(Strength::Volatile) || !isSameBlock ||
          one.thread / warpSize != other.thread / warpSize;
+}
+
+/// A read whose value is not stored, as before an atomic that may not be needed.
+bool isGlance(CheckedKernel& kernel, Actor read) {
+  return kernel.sites[read.site].role == Site::Load && kernel.flowOf(read.site).sinks.empty();
 }
 
 /// Byte `index` of what a lane stores.
@@ -107,69 +113,64 @@ void AccessChecker::copy(uint32_t warp, const jit::NativeCall& call) {
 void AccessChecker::check(Request& request) {
   if (std::exchange(regionsVersion_, run_.regions.version()) != run_.regions.version())
     std::ranges::fill(lastRegions_, nullptr);
-  request.access = {block_, order_.stamp(), {}};
-  request.access.actor.strength = static_cast<uint32_t>(request.strength);
-  request.access.actor.site = std::min(request.call.operation.index, Actor::lastSite);
-  request.isWrite ? checkLanes<true>(request) : checkLanes<false>(request);
+  request.access = {block_,
+                    order_.stamp(),
+                    {.thread = request.warp * warpSize,
+                     .strength = static_cast<uint32_t>(request.strength),
+                     .site = std::min(request.call.operation.index, Actor::lastSite)}};
+  for (uint32_t lanes = request.lanes; lanes != 0;) {
+    select(request, std::countr_zero(lanes));
+    if (!enter(request))
+      lanes &= lanes - 1;
+    else if (request.isWrite)
+      lanes = sweep<true>(request, lanes);
+    else
+      lanes = sweep<false>(request, lanes);
+  }
   if (request.garbageLanes != 0) suspect(request);
 }
 
-inline uint64_t AccessChecker::genericAddress(const Request& request, unsigned lane) const {
-  const Site& site = request.site;
-  const unsigned bits = request.row == 0 ? site.addressBits : site.sourceAddressBits;
-  const uint64_t address =
-      (request.call.sources[request.row][lane] + site.operation.offset) & lowMask(bits);
-  if (request.space == Space::Shared)
-    return sharedWindow_ + std::min(address, jit::windowBytes - 256 + address % 256);
-  const bool isInWindow = request.space == Space::Generic &&
-                          address - (sharedWindow_ - jit::windowBytes) < 3 * jit::windowBytes;
-  return bits == 32 && !isInWindow ? addressBase_ + address : address;
+bool AccessChecker::isInWindow(uint64_t address) const {
+  return address - (sharedWindow_ - jit::windowBytes) < 3 * jit::windowBytes;
 }
 
-template <bool isWrite>
-void AccessChecker::checkLanes(Request& request) {
-  const uint32_t bytes = request.bytes;
-  const auto settledBlocks = static_cast<uint32_t>(launch_.firstUnsettledBlock);
-  const Shadow* shadow = nullptr;
-  uint64_t begin = 1, last = 0; // The addresses at which an access fits `request.region`.
-  uint64_t previous = ~0ULL;
-  unsigned repeats = 0;
-  bool isGarbage = false;
-  forEachBit(request.lanes, [&](uint32_t lane) {
-    const uint64_t address = request.address = genericAddress(request, lane);
-    repeats = address == std::exchange(previous, address) ? repeats + 1 : 0;
-    if (!isWrite && repeats >= 2) { // No more readers would be remembered.
-      request.garbageLanes |= uint32_t{isGarbage} << lane;
-      return;
-    }
-    request.access.actor.thread = request.warp * warpSize + lane;
-    isGarbage = false;
-    if ((address & (bytes - 1)) != 0) return reportAddress(Kind::Misaligned, request);
+uint64_t AccessChecker::genericAddress(const Request& request, unsigned lane) const {
+  const uint64_t address =
+      (request.call.sources[request.row][lane] + request.site.operation.offset) &
+      lowMask(request.addressBits());
+  if (request.space == Space::Shared) {
+    // One that is far out stays inside the window, and as aligned as it was.
+    return sharedWindow_ +
+           std::min(address, jit::windowBytes - widestAccess + address % widestAccess);
+  }
+  const bool hasBase =
+      request.addressBits() == 32 && !(request.space == Space::Generic && isInWindow(address));
+  return hasBase ? addressBase_ + address : address;
+}
 
-    if (const uint64_t offset = address - sharedWindow_; offset < jit::windowBytes) {
-      if (offset + bytes > sharedEnd_) return reportAddress(Kind::OutOfBounds, request);
-      const uint8_t state = track<isWrite>(request, sharedShadow_, offset, UINT32_MAX);
-      const bool isOutside = state >> Shadow::outsideShift != 0;
-      if (isWrite && isOutside) return reportAddress(Kind::OutOfBounds, request);
-      isGarbage = (state & wholeWord) == 0;
-    } else {
-      if (address < begin || address > last) {
-        if (!enterRegion(request)) return;
-        shadow = &request.region->shadow();
-        begin = request.region->allocation.address;
-        last = request.region->allocation.end() - bytes;
-      }
-      Region& region = *request.region;
-      if (!region.transfers.empty()) compareWithTransfers(request);
-      isGarbage = track<isWrite>(request, *shadow, address - region.base(), settledBlocks) == 0;
-    }
-    request.garbageLanes |= uint32_t{isGarbage} << lane;
-  });
+void AccessChecker::select(Request& request, unsigned lane) const {
+  request.address = genericAddress(request, lane);
+  request.access.actor.thread = request.warp * warpSize + lane;
+  request.access.actor.bytes = lowMask(std::min(request.bytes, wordBytes))
+                               << request.address % wordBytes;
+}
+
+/// Finds the memory of the lane in hand. Returns false if there is none to sweep.
+bool AccessChecker::enter(Request& request) {
+  const uint64_t offset = request.address - sharedWindow_;
+  request.region = nullptr;
+  if ((request.address & (request.bytes - 1)) != 0)
+    reportAddress(Kind::Misaligned, request);
+  else if (offset >= jit::windowBytes)
+    return !isInWindow(request.address) && enterRegion(request); // The executor checks the rest.
+  else if (offset + request.bytes > sharedEnd_)
+    reportAddress(Kind::OutOfBounds, request);
+  else
+    return true;
+  return false;
 }
 
 Region* AccessChecker::enterRegion(Request& request) {
-  // The executor checks local memory and parameters.
-  if (request.address - (sharedWindow_ - jit::windowBytes) < 3 * jit::windowBytes) return nullptr;
   Region*& region = lastRegions_[request.call.operation.index];
   if (!region || !region->allocation.holds(request.address, request.bytes)) {
     region = run_.regions.holding(request.address, request.bytes);
@@ -187,64 +188,113 @@ Region* AccessChecker::enterRegion(Request& request) {
   return request.region = region;
 }
 
-/// Records one lane's access, and returns the states that its bytes had, merged into one word's.
+/// Records the accesses of `lanes`, from the one in hand, for as long as they stay in its memory.
+/// Returns the lanes that are left. Nearly all the checker's time goes here, so it works on local
+/// values and leaves whatever looks unusual to `inspect`.
 template <bool isWrite>
-inline uint8_t AccessChecker::track(Request& request, const Shadow& shadow, uint64_t offset,
-                                    uint32_t settledBlocks) {
-  const uint8_t mask =
-      request.bytes >= wordBytes ? wholeWord : lowMask(request.bytes) << offset % wordBytes;
-  request.access.actor.bytes = mask;
-  const Access now = request.access;
-  const uint64_t lastBarrier = order_.lastBarrier();
-  const auto isSettled = [&](const Access& earlier) {
-    if (earlier.block != now.block) return earlier.block < settledBlocks;
-    return (earlier.time < lastBarrier || earlier.actor.thread == now.actor.thread) &&
-           !earlier.actor.is(Strength::Async);
-  };
-  const bool isAllWritten = &shadow != &sharedShadow_ && request.region->isAllWritten;
-  uint8_t state = isAllWritten ? mask : 0;
-  const uint64_t end = ceilDiv(offset + request.bytes, wordBytes);
-  for (uint64_t word = offset / wordBytes; word < end; ++word) {
-    Access& write = shadow.writes[word];
-    Reads& reads = shadow.reads[word];
-    if (!isAllWritten) state |= shadow.states[word] & (mask | mask << Shadow::outsideShift);
-    bool agrees = !isSettled(write) &&
-                  !(now.actor.is(Strength::Sum) && write.actor.is(Strength::Sum)) &&
-                  compare(request, write, true, word);
-    if constexpr (isWrite) {
-      if (!isSettled(reads.first)) agrees |= compare(request, reads.first, false, word);
-      if (const Access second{reads.first.block, reads.first.time, reads.second};
-          second.actor.bytes != 0 && !isSettled(second))
-        agrees |= compare(request, second, false, word);
-      // A fresh plain write is worth more, since it can race with the strong ones to come.
-      if (!now.actor.isStrong() || write.actor.isStrong() || write.block != now.block ||
-          write.time < lastBarrier)
-        write = now;
-      if (agrees && !now.actor.isStrong())
-        write.actor.strength = static_cast<uint32_t>(Strength::Agreed);
-      if (!isAllWritten) shadow.states[word] |= mask;
-    } else {
-      recordRead(now, reads, settledBlocks);
+uint32_t AccessChecker::sweep(Request& request, uint32_t lanes) {
+  const Region* region = request.region;
+  const Shadow& shadow = region ? request.region->shadow() : sharedShadow_;
+  Access* const writes = shadow.writes;
+  Reads* const reads = shadow.reads;
+  uint8_t* const states = region && region->isAllWritten ? nullptr : shadow.states;
+  const bool hasTransfers = region && !region->transfers.empty();
+
+  const uint64_t* const sources = request.call.sources[request.row];
+  const uint64_t base = region ? region->base() : sharedWindow_, bytes = request.bytes;
+  const uint64_t addressMask = lowMask(request.addressBits());
+  const uint64_t bias = request.address - base - sources[std::countr_zero(lanes)];
+  const uint64_t first = region ? region->allocation.address - base : 0;
+  const uint64_t room = (region ? region->allocation.bytes : sharedEnd_) - bytes;
+  const uint64_t wordCount = ceilDiv(bytes, wordBytes), misalignment = base & (bytes - 1);
+  const uint32_t lowBytes = lowMask(std::min<uint64_t>(bytes, wordBytes));
+
+  const Horizon horizon = order_.horizon(request.warp, !region);
+  const uint32_t block = block_, time = request.access.time;
+  const Actor common{.thread = request.warp * warpSize,
+                     .strength = request.access.actor.strength,
+                     .site = request.access.actor.site};
+  const bool isCoherent = common.isCoherent(), usesContents = !isWrite || common.isStrong();
+
+  uint64_t previous = ~0ULL, beforeThat = ~0ULL;
+  for (; lanes != 0; lanes &= lanes - 1) {
+    const unsigned lane = std::countr_zero(lanes);
+    const uint64_t offset = (sources[lane] + bias) & addressMask;
+    if (offset - first > room || ((offset + misalignment) & (bytes - 1)) != 0) break;
+    // Only two readers are remembered.
+    if (!isWrite && offset == previous && offset == beforeThat && request.garbageLanes == 0)
+      continue;
+    beforeThat = std::exchange(previous, offset);
+
+    const uint32_t mask = lowBytes << offset % wordBytes;
+    const Actor actor = common.with(lane, mask);
+    bool isUsual = !hasTransfers, agrees = false;
+    const uint64_t begin = offset / wordBytes, end = begin + wordCount;
+    for (uint64_t word = begin; word != end; ++word) {
+      const Access& write = writes[word];
+      if (states && usesContents) isUsual &= (states[word] & mask) != 0;
+      isUsual &= horizon.covers(write.block, write.time, write.actor, actor) ||
+                 (isCoherent && write.actor.isCoherent());
+      if constexpr (isWrite) {
+        const auto& [read, second] = reads[word];
+        isUsual &= (!states || (states[word] >> Shadow::outsideShift & mask) == 0) &&
+                   horizon.covers(read.block, read.time, read.actor, actor) &&
+                   (second.bytes == 0 || horizon.covers(read.block, read.time, second, actor));
+      }
+    }
+    if (!isUsual) [[unlikely]]
+      agrees = inspect(request, lane, shadow, begin, end);
+
+    for (uint64_t word = begin; word != end; ++word) {
+      if constexpr (isWrite) {
+        Access& write = writes[word];
+        // A fresh plain write is worth more, since it can race with the strong ones to come.
+        if (!common.isStrong() || write.actor.isStrong() ||
+            horizon.hasPassed(write.block, write.time) || write.block != block)
+          write = {block, time, actor};
+        if (agrees) write.actor.strength = static_cast<uint32_t>(Strength::Agreed);
+        if (states) states[word] |= mask;
+      } else {
+        // Of two blocks' reads the earlier stays: a write to come is likely the later block's.
+        auto& [read, second] = reads[word];
+        if (horizon.hasPassed(read.block, read.time) ||
+            (second.bytes == 0 && horizon.covers(read.block, read.time, read.actor, actor)))
+          reads[word] = {{block, time, actor}, {}};
+        else if (read.block == block && read.actor.thread != actor.thread)
+          second = actor;
+      }
     }
   }
-  return state;
+  return lanes;
 }
 
-inline void AccessChecker::recordRead(const Access& now, Reads& reads,
-                                      uint32_t settledBlocks) const {
-  const Access& first = reads.first;
-  if (first.block != now.block) {
-    // Blocks mostly run in turn, so a later write is more likely to race with the earlier one.
-    if (first.block < settledBlocks || precedes(first, false, now.actor.thread)) reads = {now, {}};
-  } else if (first.time < order_.lastBarrier()) {
-    reads = {now, {}};
-  } else if (first.actor.thread == now.actor.thread) {
-    if (reads.second.bytes == 0) reads.first = now;
-  } else if (first.time != now.time && order_.precedes(first, false, now.actor.thread)) {
-    reads = {now, {}};
-  } else {
-    reads.second = now.actor;
+/// Takes a close look at one lane's access of these words. Returns whether it is a store that
+/// would race if it changed anything.
+bool AccessChecker::inspect(Request& request, unsigned lane, const Shadow& shadow, uint64_t begin,
+                            uint64_t end) {
+  select(request, lane);
+  const Actor actor = request.access.actor;
+  const Horizon horizon = order_.horizon(request.warp, !request.region);
+  bool agrees = false;
+  unsigned states = request.region && request.region->isAllWritten ? wholeWord : 0;
+  for (uint64_t word = begin; word != end; ++word) {
+    const auto& [read, second] = shadow.reads[word];
+    const auto compareWith = [&](const Access& earlier, bool wasWrite) {
+      if (!horizon.covers(earlier.block, earlier.time, earlier.actor, actor))
+        agrees |= compare(request, earlier, wasWrite, word);
+    };
+    states |= shadow.states[word];
+    compareWith(shadow.writes[word], true);
+    if (!request.isWrite) continue;
+    compareWith(read, false);
+    compareWith({read.block, read.time, second}, false);
   }
+  if (request.region) compareWithTransfers(request);
+  if (request.isWrite && (states >> Shadow::outsideShift & actor.bytes) != 0)
+    reportAddress(Kind::OutOfBounds, request);
+  else if ((states & actor.bytes) == 0)
+    request.garbageLanes |= 1U << lane;
+  return agrees;
 }
 
 bool AccessChecker::precedes(const Access& earlier, bool wasWrite, uint32_t thread) const {
@@ -272,6 +322,9 @@ bool AccessChecker::compare(const Request& request, const Access& earlier, bool 
   const bool isOwn = launch_.has(earlier.block);
   const Launch& other =
       isOwn ? launch_ : *run_.concurrentLaunch(earlier.block, launch_.moment.stream);
+  if (request.isWrite ? !wasWrite && actor.isStrong() && isGlance(other.kernel, earlier.actor)
+                      : earlier.actor.isStrong() && isGlance(launch_.kernel, actor))
+    return false;
   const Kind kind = isInFlight ? Kind::UnawaitedCopy : isOwn ? Kind::Race : Kind::StreamRace;
   run_.reporter.report(kind, &request.site, &other.siteOf(earlier), [&] {
     const char* parties = !isOwn                                            ? "streams"

@@ -33,6 +33,8 @@ private:
     uint64_t address = 0;
     Region* region = nullptr; ///< Null in shared memory.
     uint32_t garbageLanes = 0;
+
+    unsigned addressBits() const { return row == 0 ? site.addressBits : site.sourceAddressBits; }
   };
   /// Lanes that hold garbage from one load, which is a finding if they use it.
   struct Suspect {
@@ -41,11 +43,12 @@ private:
   };
 
   void check(Request& request);
+  void select(Request& request, unsigned lane) const;
+  bool enter(Request& request);
   template <bool isWrite>
-  void checkLanes(Request& request);
-  template <bool isWrite>
-  uint8_t track(Request& request, const Shadow& shadow, uint64_t offset, uint32_t settledBlocks);
-  void recordRead(const Access& now, Reads& reads, uint32_t settledBlocks) const;
+  uint32_t sweep(Request& request, uint32_t lanes);
+  bool inspect(Request& request, unsigned lane, const Shadow& shadow, uint64_t begin, uint64_t end);
+  bool isInWindow(uint64_t address) const;
   uint64_t genericAddress(const Request& request, unsigned lane) const;
   Region* enterRegion(Request& request);
 

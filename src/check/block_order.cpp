@@ -1,11 +1,13 @@
 #include "check/block_order.h"
 
+#include <algorithm>
+
 namespace heddle::check {
 
 void BlockOrder::start(uint32_t block) {
   block_ = block;
   publication_ = nullptr;
-  lastBarrier_ = 0;
+  lastBarrier_ = firstInFlight_ = 0;
   warps_.assign(ceilDiv(launch_.block.volume(), warpSize), {});
   arrivals_ = {};
 }
@@ -93,6 +95,7 @@ void BlockOrder::awaitCopies(uint32_t warp, uint64_t pendingGroups) {
   const auto pending = commits.end() - static_cast<ptrdiff_t>(pendingGroups);
   warps_[warp].copiesLanded = pending[-1];
   commits.erase(commits.begin(), pending);
+  firstInFlight_ = std::ranges::min_element(warps_, {}, &Warp::copiesLanded)->copiesLanded;
 }
 
 } // namespace heddle::check

@@ -7,6 +7,24 @@
 
 namespace heddle::check {
 
+/// The accesses that plainly come before what a warp does now: most of those that do.
+struct Horizon {
+  uint32_t block, firstUnsettledBlock;
+  uint64_t lastBarrier, lastWarpSync;
+  uint64_t firstInFlight; ///< All the block's cp.async from before this have landed.
+
+  /// For all the block's threads.
+  bool hasPassed(uint32_t earlierBlock, uint32_t time) const {
+    return earlierBlock == block ? time < lastBarrier : earlierBlock < firstUnsettledBlock;
+  }
+  bool covers(uint32_t earlierBlock, uint32_t time, Actor earlier, Actor now) const {
+    if (earlierBlock != block) return earlierBlock < firstUnsettledBlock;
+    const uint32_t apart = earlier.thread ^ now.thread;
+    return (time < lastBarrier || apart == 0 || (apart < warpSize && time < lastWarpSync)) &&
+           (!earlier.is(Strength::Async) || time < firstInFlight);
+  }
+};
+
 /// Which accesses of a launch happen before those that one block makes now.
 ///
 /// An access carries the launch's time. It is ordered before a later one if its thread has since
@@ -20,8 +38,11 @@ public:
   void start(uint32_t block);
   /// For a new access. Once time outgrows it, accesses seem older than they are.
   uint32_t stamp() const { return std::min<uint64_t>(launch_.time, UINT32_MAX - 1); }
-  /// The block's accesses from before this are ordered before all that follow.
-  uint64_t lastBarrier() const { return lastBarrier_; }
+  /// What other blocks left in the shadow of shared memory is of no account.
+  Horizon horizon(uint32_t warp, bool isShared) const {
+    return {block_, isShared ? UINT32_MAX : static_cast<uint32_t>(launch_.firstUnsettledBlock),
+            lastBarrier_, warps_[warp].synced, firstInFlight_};
+  }
   bool precedes(const Access& earlier, bool wasWrite, uint32_t thread) const;
   /// Whether the warp may have heard from another block.
   bool hasAcquired(uint32_t warp) const { return warps_[warp].acquiredFromGrid != 0; }
@@ -59,7 +80,7 @@ private:
   Launch& launch_;
   uint32_t block_ = 0;
   Launch::Publication* publication_ = nullptr;
-  uint64_t lastBarrier_ = 0;
+  uint64_t lastBarrier_ = 0, firstInFlight_ = 0;
   std::vector<Warp> warps_;
   std::array<uint32_t, barrierCount> arrivals_{}; ///< A bit for each warp.
 };

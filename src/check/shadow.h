@@ -2,6 +2,7 @@
 
 #include "support/bits.h"
 
+#include <bit>
 #include <cstddef>
 #include <span>
 
@@ -27,6 +28,12 @@ struct Actor {
 
   bool is(Strength which) const { return strength == static_cast<uint32_t>(which); }
   bool isStrong() const { return strength >= static_cast<uint32_t>(Strength::Volatile); }
+  /// Two such accesses never race.
+  bool isCoherent() const { return isStrong() && !is(Strength::BlockAtomic); }
+  /// Adds to `thread` and `bytes`, in a register.
+  Actor with(uint32_t lane, uint32_t mask) const {
+    return std::bit_cast<Actor>(std::bit_cast<uint32_t>(*this) | lane | mask << 10);
+  }
 };
 
 struct Access {

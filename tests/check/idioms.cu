@@ -112,6 +112,10 @@ __global__ void swapLoop(int* p) {
   }
 }
 
+__global__ void glance(int* p) {
+  if (*p < 100) atomicAdd(p, 1);
+}
+
 __global__ void gridSync(int* p, int* q) {
   const int i = blockIdx.x * n + T;
   p[i] = i + 1;
@@ -191,6 +195,7 @@ int main() {
   lock<<<blocks, n>>>(zeros(p));
   volatileFlag<<<2, 1>>>(zeros(p));
   swapLoop<<<blocks, n>>>(p);
+  glance<<<blocks, n>>>(zeros(p));
   void* arguments[] = {&p, &q};
   cudaLaunchCooperativeKernel(reinterpret_cast<void*>(gridSync), blocks, n, arguments);
   awaitedCopy<<<1, n>>>(p, q);
