@@ -131,16 +131,18 @@ def compare_kernels(only: list[str], with_peers: bool, rounds: int, scratch: Pat
         return all(agreed)
 
 
-def run(program: Path, env: Mapping[str, str] = {}) -> subprocess.CompletedProcess[str]:
+def run(
+    program: Path, env: Mapping[str, str] = {}, command: Command = HEDDLE_RUN
+) -> subprocess.CompletedProcess[str]:
     result = subprocess.run(
-        [*HEDDLE_RUN, program], env={**os.environ, **env}, capture_output=True, text=True
+        [*command, program], env={**os.environ, **env}, capture_output=True, text=True
     )
     if result.returncode != 0:
         sys.exit(f"{result.stderr}bench: {program.name} exited with {result.returncode}")
     return result
 
 
-def report_workloads(only: list[str], rounds: int) -> None:
+def report_workloads(subcommand: str, only: list[str], rounds: int) -> None:
     """The instruction counts are a real H100's. The first round fills the compile cache."""
     counts = defaultdict(list)
     with open(WORKLOADS / "h100.csv", newline="") as table:
@@ -150,11 +152,13 @@ def report_workloads(only: list[str], rounds: int) -> None:
     if not names:
         sys.exit(f"bench: no workload matches {' or '.join(only)}")
     build(*(f"bench/workloads/{name}" for name in names))
-    print(f"\n{'workload':<20}{'kernel ms':>11}{'M warp instructions/s':>24}")
+    print(f"\n{'heddle ' + subcommand:<20}{'kernel ms':>11}{'M warp instructions/s':>24}")
     rates = []
     for name in names:
         launches = counts[name]
-        timings = [run(BUILD / "bench/workloads" / name).stderr.split() for _ in range(1 + rounds)]
+        program, command = BUILD / "bench/workloads" / name, (HEDDLE_RUN[0], subcommand)
+        reports = [run(program, command=command).stderr for _ in range(1 + rounds)]
+        timings = [report.removesuffix("heddle: 0 findings\n").split() for report in reports]
         if int(timings[0][-2]) != len(launches):
             sys.exit(f"bench: timed {timings[0][-2]} of the {len(launches)} launches of {name}")
         seconds = min(float(timing[-1]) for timing in timings[1:])
@@ -189,9 +193,10 @@ def main() -> int:
     parser.add_argument(
         "only",
         nargs="*",
-        default=[*KERNEL_SETS, "workloads", "latency"],
+        default=[*KERNEL_SETS, "workloads", "check", "latency"],
         metavar="NAME",
-        help="textbook, varied, workloads, latency, part of a kernel's name, or workloads/NAME",
+        help="textbook, varied, workloads, check, latency, part of a kernel's name, "
+        "workloads/NAME or check/NAME",
     )
     parser.add_argument("--heddle-only", action="store_true", help="no peers, and so no checks")
     parser.add_argument("--rounds", type=int, default=5, help="how many to take the best of")
@@ -199,7 +204,9 @@ def main() -> int:
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     workloads = [name.partition("/")[2] for name in options.only if name.startswith("workloads")]
-    kernels = [name for name in options.only if not name.startswith(("workloads", "latency"))]
+    kernels = [
+        name for name in options.only if not name.startswith(("workloads", "check", "latency"))
+    ]
 
     print(f"{len(os.sched_getaffinity(0))} cores, best of {options.rounds} rounds", flush=True)
     with tempfile.TemporaryDirectory(prefix="heddle-bench-") as scratch:
@@ -208,7 +215,9 @@ def main() -> int:
             kernels, not options.heddle_only, options.rounds, Path(scratch)
         )
         if workloads:
-            report_workloads(workloads, options.rounds)
+            report_workloads("run", workloads, options.rounds)
+        if checks := [name.partition("/")[2] for name in options.only if name.startswith("check")]:
+            report_workloads("check", checks, options.rounds)
         if "latency" in options.only:
             report_latencies(options.rounds)
     return 0 if agree else 1
