@@ -89,7 +89,15 @@ def compare_executed(folder: Path) -> None:
         report = folder / "profile.json"
         build(f"programs.workloads.{program}")
         binary = BUILD / "tests/programs/workloads" / program
-        command: list[str | Path] = [HEDDLE, "profile", "--json", report, binary]
+        command: list[str | Path] = [
+            HEDDLE,
+            "profile",
+            "--code",
+            "heddle",
+            "--json",
+            report,
+            binary,
+        ]
         subprocess.run(command, capture_output=True, check=True)
         theirs = [float(launch[metric]) for launch in launches if launch["program"] == program]
         ours = [launch["metrics"][metric] for launch in json.loads(report.read_text())["launches"]]

@@ -172,7 +172,7 @@ private:
 
   void insertPhis() {
     std::vector<std::vector<Instruction>> lists(function_.blocks.size());
-    for (size_t next = 0; next < phis_.size(); ++next) { // NOLINT(modernize-loop-convert): it grows
+    for (size_t next = 0; next < phis_.size(); ++next) { // The list grows.
       const auto [name, phi] = phis_[next];
       std::vector<Value> sources;
       for (const BlockId from : function_.blocks[phi.block].predecessors)

@@ -192,7 +192,7 @@ void inlineCalls(Kernel& kernel) {
     if (index == 0 || kernel.functions[index].symbol) keep(index);
 
   Inliner inliner(kernel);
-  for (size_t next = 0; next < kept.size(); ++next) { // NOLINT(modernize-loop-convert): it grows
+  for (size_t next = 0; next < kept.size(); ++next) { // The list grows.
     Function code = std::move(kept[next].code);
     inliner.flatten(code);
     for (Block& block : code.blocks)

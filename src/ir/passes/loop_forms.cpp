@@ -47,7 +47,7 @@ public:
     for (BlockId block = 0; block < function_.blocks.size(); ++block)
       for (Instruction& instruction : function_.blocks[block].instructions)
         close(instruction, block);
-    for (size_t next = 0; next < phis_.size(); ++next) // NOLINT(modernize-loop-convert): it grows
+    for (size_t next = 0; next < phis_.size(); ++next) // The list grows.
       close(phis_[next].first, phis_[next].second);
 
     std::vector<std::vector<Instruction>> lists(function_.blocks.size());
