@@ -170,10 +170,9 @@ TEST(Simplify, AppliesIdentities) {
            "cvt.s64.s32 %A, %a; cvt.u32.u64 %x, %A;",
            "mov.u32 %x, %a; @%p bra L; mov.u32 %x, %a; L:",
            "setp.eq.u32 %q, 1, 2; @%q st.global.u32 [%o], %b; selp.b32 %x, %b, %a, %q;",
-           "cvt.u64.u32 %A, %a; cvta.shared.u64 %A, %A; cvta.to.shared.u64 %A, %A; cvt.u32.u64 %x, "
-           "%A;",
+           "cvta.shared.u64 %A, %B; cvta.to.shared.u64 %A, %A; cvt.u32.u64 %x, %A;",
        }) {
-    const Kernel kernel = prepared(body);
+    const Kernel kernel = prepared(std::string("cvt.u64.u32 %B, %a;") + body);
     const std::vector<Instruction>& code = kernel.entry().blocks[0].instructions;
     ASSERT_EQ(code.size(), 4) << print(kernel);
     EXPECT_EQ(code[2].sources[1], code[1].results[0]) << body;
