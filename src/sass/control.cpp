@@ -75,10 +75,12 @@ void call(Statement& s) {
   }
   computeTarget(s, Kind::Call, isRelative ? sectionStart(s) : 0);
   if (s.remaining() != 0) s.word();
-  // The device functions in a kernel's own section are named $KERNEL$FUNCTION.
+  // The device functions in a kernel's own section are named $KERNEL$FUNCTION. Nothing points to
+  // those of the maths library.
   const std::string ownPrefix = fmt::format("${}$", s.line.section);
   for (const auto& [name, function] : functions)
-    if (isRelative ? name.starts_with(ownPrefix) : function.isAddressTaken)
+    if (isRelative ? name.starts_with(ownPrefix) && !name.starts_with(ownPrefix + "__internal_")
+                   : function.isAddressTaken)
       s.transfer.targets.push_back(function.address);
 }
 
