@@ -18,6 +18,9 @@ bool hasNeighbour(const ir::Block& block, const Instruction& load) {
   });
 }
 
+/// What has happened to the loaded value on its way.
+enum class Stage : uint8_t { Copied, Computed, Carried };
+
 class Tracer {
 public:
   Tracer(const ProbedKernel& kernel, uint32_t site)
@@ -35,12 +38,17 @@ public:
   }
 
   ValueFlow trace() {
-    follow(*load_.instruction, false);
+    follow(*load_.instruction, Stage::Copied);
     while (!pending_.empty()) {
-      const auto [value, isComputed] = pending_.back();
+      const auto [value, stage] = pending_.back();
       pending_.pop_back();
-      for (const Place& user : users_[value.id]) visit(user, value, isComputed);
+      for (const Place& user : users_[value.id]) visit(user, value, stage);
     }
+    // A warp's scan works on its spare lanes too, and leaves their results in shared memory.
+    if (isShuffled_)
+      std::erase_if(flow_.sinks, [&](uint32_t site) {
+        return kernel_.sites[site].operation.space == ir::Space::Shared;
+      });
     return flow_;
   }
 
@@ -50,33 +58,50 @@ private:
     const Instruction* instruction = nullptr;
   };
 
-  void follow(const Instruction& instruction, bool isComputed) {
+  void follow(const Instruction& instruction, Stage stage) {
     for (const Value result : instruction.results)
-      if (seen_.emplace(result, isComputed).second) pending_.emplace_back(result, isComputed);
+      if (seen_.emplace(result, stage).second) pending_.emplace_back(result, stage);
   }
 
-  bool isSink(const Instruction& probe, Value value, bool isComputed) const {
+  bool isSink(const Instruction& probe, Value value, Stage stage) const {
     const Site& site = kernel_.sites[probe.index];
     if (site.role > Site::Update) return false;
-    if (value == probe.sources[0] || isComputed || site.role == Site::Update) return true;
+    if (value == probe.sources[0] || stage != Stage::Copied || site.role == Site::Update)
+      return true;
     return !mayBePadding_ && (site.operation.space == ir::Space::Global ||
                               load_.instruction->space == ir::Space::Global);
   }
 
-  void visit(const Place& place, Value value, bool isComputed) {
+  /// Whether a phi gets `value` whenever the load has run: from the end of a branch's side, or of a
+  /// loop's body.
+  bool surelyTakes(const Place& phi, Value value) const {
+    const auto own = static_cast<ir::BlockId>(load_.block - function_.blocks.data());
+    const std::vector<ir::BlockId>& next = load_.block->successors;
+    const auto edge = std::ranges::find(phi.block->predecessors, own);
+    return edge != phi.block->predecessors.end() &&
+           phi.instruction->sources[edge - phi.block->predecessors.begin()] == value &&
+           (next.size() == 1 || std::ranges::count(next, own) != 0);
+  }
+
+  void visit(const Place& place, Value value, Stage stage) {
     const Instruction& user = *place.instruction;
+    const Stage computed = std::max(stage, Stage::Computed);
     switch (user.op) {
     case Op::Probe:
-      if (isSink(user, value, isComputed)) flow_.sinks.insert(user.index);
+      if (isSink(user, value, stage)) flow_.sinks.insert(user.index);
       return;
     case Op::Branch:
-    case Op::Call: flow_.mattersAtOnce |= place.block == load_.block && isComputed; return;
+    case Op::Call:
+      flow_.mattersAtOnce |= place.block == load_.block && stage == Stage::Computed;
+      return;
     case Op::Phi:
-      if (!isComputed) return;
+      if (stage == Stage::Copied || (stage == Stage::Computed && !surelyTakes(place, value)))
+        return;
       flow_.accumulates = true;
-      return follow(user, true);
+      return follow(user, Stage::Carried);
+    case Op::Shuffle: isShuffled_ = true; return;
     case Op::Select:
-      if (value == user.sources[0]) follow(user, true);
+      if (value == user.sources[0]) follow(user, computed);
       return;
     case Op::And:
     case Op::Or: // Either operand can hide the other.
@@ -86,9 +111,9 @@ private:
     case Op::Resize:
     case Op::Pack:
     case Op::Unpack:
-    case Op::Permute: return follow(user, isComputed);
+    case Op::Permute: return follow(user, stage);
     default:
-      if (isPure(user.op)) follow(user, true);
+      if (isPure(user.op)) follow(user, computed);
     }
   }
 
@@ -96,9 +121,9 @@ private:
   const ir::Function& function_;
   std::vector<std::vector<Place>> users_;
   Place load_;
-  bool mayBePadding_ = false;
-  std::set<std::pair<Value, bool>> seen_;
-  std::vector<std::pair<Value, bool>> pending_;
+  bool mayBePadding_ = false, isShuffled_ = false;
+  std::set<std::pair<Value, Stage>> seen_;
+  std::vector<std::pair<Value, Stage>> pending_;
   ValueFlow flow_;
 };
 
