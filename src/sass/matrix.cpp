@@ -34,6 +34,7 @@ MatrixForm takeShape(Statement& s) {
 
 void multiply(Statement& s, ir::Operation operation, Type bType) {
   MatrixForm form = takeShape(s);
+  if (s.take("SP")) form.style = ir::MatrixStyle::SparseMma;
   form.bType = bType;
   form.cType = operation.type;
   operation.op = Op::MatrixMultiply;
@@ -44,6 +45,10 @@ void multiply(Statement& s, ir::Operation operation, Type bType) {
   for (const ir::Fragment& fragment : {fragments.a, fragments.b, fragments.c})
     for (const Value value : s.vector(fragment.registers(), fragment.registerBits()))
       sources.push_back(value);
+  if (form.style == ir::MatrixStyle::SparseMma) {
+    sources.push_back(s.integer());
+    operation.index = s.number();
+  }
   const std::vector<uint8_t> resultBits(fragments.d.registers(), fragments.d.registerBits());
   s.write(d, s.emit(operation, resultBits, std::move(sources)));
 }
@@ -65,7 +70,10 @@ void multiplyIntegers(Statement& s) {
 }
 
 void multiplyDoubles(Statement& s) {
-  multiply(s, {.type = Type::F64, .sourceType = Type::F64}, Type::F64);
+  using enum ir::Rounding;
+  const auto rounding =
+      s.take<ir::Rounding>({{"RZ", Zero}, {"RM", Down}, {"RP", Up}}).value_or(Default);
+  multiply(s, {.type = Type::F64, .sourceType = Type::F64, .rounding = rounding}, Type::F64);
 }
 
 void multiplyBits(Statement& s) {
