@@ -101,15 +101,13 @@ Kind kindOf(const Access& access) {
 }
 
 Kind floatKind(const Instruction& instruction, Kind add, Kind multiply, Kind fma) {
-  for (const Step& step : instruction.steps) {
-    switch (step.operation.op) {
-    case Op::FAdd:
-    case Op::FSub: return add;
-    case Op::FMul: return multiply;
-    case Op::Fma: return fma;
-    default: break;
-    }
-  }
+  const auto has = [&](Op op) {
+    return std::ranges::any_of(instruction.steps,
+                               [op](const Step& step) { return step.operation.op == op; });
+  };
+  const bool adds = has(Op::FAdd) || has(Op::FSub), multiplies = has(Op::FMul);
+  if (has(Op::Fma) || (adds && multiplies)) return fma;
+  if (adds || multiplies) return adds ? add : multiply;
   // A stage of a sequence such as a division's has only its name.
   const auto mentions = [&](const char* word) { return instruction.mnemonic.find(word) == 1; };
   if (mentions("FMA") || mentions("MAD")) return fma;

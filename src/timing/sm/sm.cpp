@@ -103,10 +103,12 @@ void Sm::run(Cycle until) {
     const Cycle now = now_ = std::max(now_, wake);
     if (loadStore_.wakeAt() <= now) loadStore_.run(now);
     const uint32_t count = schedulers_.size();
+    bool hasIssued = false;
     for (uint32_t turn = 0, index = firstScheduler_; turn < count; ++turn) {
       WarpScheduler& scheduler = schedulers_[index];
       index = index + 1 == count ? 0 : index + 1;
-      if (scheduler.wakeAt <= now && takeTurn(scheduler)) firstScheduler_ = index;
+      if (scheduler.wakeAt <= now && takeTurn(scheduler) && !std::exchange(hasIssued, true))
+        firstScheduler_ = index;
     }
     wakeAt_ = never;
     for (const WarpScheduler& scheduler : schedulers_)
