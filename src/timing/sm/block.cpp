@@ -14,6 +14,13 @@ bool isLive(const Warp* warp) {
   return warp->phase != Warp::Phase::Vacant && warp->phase != Warp::Phase::Draining;
 }
 
+/// A polling warp is at its poll, wherever in the loop it happens to be.
+const Decoded& stuckAt(const Warp& warp) {
+  if (warp.phase == Warp::Phase::Blocked) return *warp.last;
+  const std::vector<Decoded>& code = warp.grid->kernel->instructions;
+  return code[std::min<size_t>(warp.lastApproached, code.size() - 1)];
+}
+
 } // namespace
 
 void Block::start(Grid& owner, const arch::Board& board, uint32_t sm, uint64_t blockIndex) {
@@ -68,7 +75,10 @@ void Block::probe(uint32_t number, const jit::NativeCall& call) {
   case Probe::Nanoseconds: return answer(std::llround(Clocks(*board_).nanosecondsOf(now_)));
   case Probe::SmNumber: return answer(sm_);
   case Probe::Run: warp.spin.note(event.instruction); break;
-  case Probe::Approach: event.type = Event::Type::Approach; break;
+  case Probe::Approach:
+    event.type = Event::Type::Approach;
+    warp.lastApproached = event.instruction;
+    break;
   case Probe::Guard: {
     uint32_t holds = 0;
     for (unsigned lane = 0; lane < warpSize; ++lane) holds |= (call.sources[0][lane] & 1) << lane;
@@ -97,16 +107,17 @@ void Block::probe(uint32_t number, const jit::NativeCall& call) {
 }
 
 std::string Block::describeWarps() const {
-  const Dim3 at = grid->record.grid.position(index);
+  const Dim3 place = grid->record.grid.position(index);
   std::string text;
   for (const Warp* warp : warps) {
     if (!isLive(warp) || !warp->last) continue;
+    const Decoded& at = stuckAt(*warp);
     const char* what = warp->phase != Warp::Phase::Blocked ? "polls memory that does not change"
-                       : warp->last->role == Role::Barrier ? "waits at a barrier"
+                       : at.role == Role::Barrier          ? "waits at a barrier"
                                                            : "waits for lanes of its own";
-    text += fmt::format("\n  block ({},{},{}), warp {} {} at {}: {}", at.x, at.y, at.z,
-                        warp->numberInBlock, what, grid->kernel->placeOf(*warp->last),
-                        grid->kernel->listing.instructions[warp->last->index].text);
+    text += fmt::format("\n  block ({},{},{}), warp {} {} at {}: {}", place.x, place.y, place.z,
+                        warp->numberInBlock, what, grid->kernel->placeOf(at),
+                        grid->kernel->listing.instructions[at.index].text);
   }
   return text;
 }
@@ -116,7 +127,7 @@ Stop Block::describeDeadlock(std::string what) const {
   return {grid,
           {jit::Fault::Kind::Deadlock, std::move(what), grid->record.grid.position(index),
            grid->record.block.position(uint64_t{warp.numberInBlock} * warpSize),
-           grid->kernel->placeOf(*warp.last)},
+           grid->kernel->placeOf(stuckAt(warp))},
           describeWarps()};
 }
 

@@ -102,6 +102,7 @@ struct Warp {
   std::vector<Transaction> transactions;
   size_t nextEvent = 0;
   SpinWatch spin;
+  uint32_t lastApproached = 0;
 
   Cycle operandsAt() const { return std::max({flow.until, fetch.until, operands.until}); }
   /// What the code reported of `next` beside its lanes, if any of them executed it.
