@@ -51,7 +51,7 @@ void Sm::readCaches(Warp& warp) {
       std::exchange(warp.fetchedLine, line) != line) {
     const Cycle arrival = lookUp(code, number_, address, now, grid, Traffic::InstructionLookups,
                                  Traffic::InstructionHits);
-    warp.fetch = {arrival, WarpState::NoInstruction};
+    if (arrival > now) warp.fetch = {arrival, WarpState::NoInstruction};
     // A miss starts a stream of the lines that follow, and each later line keeps it going.
     const uint32_t ahead = chip_.micro->prefetchLines;
     const uint64_t end =
