@@ -3,6 +3,7 @@
 #   make demo      run an example
 #   make test      ARGS go to ctest, as in ARGS="-R programs"
 #   make bench     ARGS go to bench/bench.py, as in ARGS="--heddle-only gemm"
+#   make validate  the timing model against published figures; ARGS name tables, as in ARGS=stream
 #   make lint      formatters and linters
 #   make install   into PREFIX
 PREFIX ?= /usr/local
@@ -10,7 +11,7 @@ PREFIX ?= /usr/local
 export PATH := $(CURDIR)/.deps/cuda/bin:$(PATH):/usr/local/cuda/bin
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: heddle demo test bench lint install clean setup
+.PHONY: heddle demo test bench validate lint install clean setup
 .NOTPARALLEL:
 
 heddle: build/build.ninja
@@ -25,6 +26,9 @@ test: build/build.ninja
 
 bench: heddle
 	@python3 -B bench/bench.py $(ARGS)
+
+validate: heddle
+	@python3 -B validation/validate.py $(ARGS)
 
 lint: heddle
 	scripts/setup.sh lint

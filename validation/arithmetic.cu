@@ -1,0 +1,126 @@
+// OP:CHAINS:THREADS gives the clocks that one block takes for each operation of a thread, when each
+// thread has so many independent chains of them. After Wong et al. and Volkov.
+#include "experiment.h"
+
+#include <map>
+
+constexpr int roundOperations = 192, rounds = 2;
+
+#define OPERATION(Name, T, text, constraint)                                                       \
+  struct Name {                                                                                    \
+    using Type = T;                                                                                \
+    static __device__ void apply(T& a, T b) {                                                      \
+      asm volatile(text : "+" constraint(a) : constraint(b));                                      \
+    }                                                                                              \
+  };
+OPERATION(Add, unsigned, "add.u32 %0, %0, %1;", "r")
+OPERATION(Xor, unsigned, "xor.b32 %0, %0, %1;", "r")
+OPERATION(Shift, unsigned, "shl.b32 %0, %0, %1;", "r")
+OPERATION(Mul, unsigned, "mul.lo.u32 %0, %0, %1;", "r")
+OPERATION(Mad, unsigned, "mad.lo.u32 %0, %0, %1, %1;", "r")
+OPERATION(Divide, unsigned, "div.u32 %0, %0, %1;", "r")
+OPERATION(SignedDivide, unsigned, "div.s32 %0, %0, %1;", "r")
+OPERATION(Remainder, unsigned, "rem.u32 %0, %0, %1;", "r")
+OPERATION(SignedRemainder, unsigned, "rem.s32 %0, %0, %1;", "r")
+OPERATION(Convert, unsigned, "cvt.rzi.s32.f32 %0, %1;", "r")
+OPERATION(FloatAdd, float, "add.rn.f32 %0, %0, %1;", "f")
+OPERATION(FloatMul, float, "mul.rn.f32 %0, %0, %1;", "f")
+OPERATION(FloatDivide, float, "div.full.f32 %0, %0, %1;", "f")
+OPERATION(Rsqrt, float, "rsqrt.approx.ftz.f32 %0, %1;", "f")
+OPERATION(Exp2, float, "ex2.approx.ftz.f32 %0, %1;", "f")
+OPERATION(DoubleFma, double, "fma.rn.f64 %0, %0, %1, %1;", "d")
+OPERATION(DoubleDivide, double, "div.rn.f64 %0, %0, %1;", "d")
+
+#define EXPRESSION(Name, expression)                                                               \
+  struct Name {                                                                                    \
+    using Type = float;                                                                            \
+    static __device__ void apply(float& a, float b) { a = expression; }                            \
+  };
+EXPRESSION(FloatMad, a* b + b)
+EXPRESSION(PopCount, __int_as_float(__popc(__float_as_int(b))))
+EXPRESSION(Exp, __expf(b))
+EXPRESSION(Log, __logf(b))
+EXPRESSION(Pow, __powf(a, b))
+EXPRESSION(Barrier, (__syncthreads(), a))
+
+// Only the last of two passes counts, so the code is in the instruction cache. The block always has
+// the same size, and the threads that are not wanted leave.
+template <class Op, int chains, int operations>
+__global__ void run(typename Op::Type* data, unsigned* clocks, int threads, int rounds) {
+  if (threadIdx.x >= threads) return;
+  typename Op::Type a[chains], b[chains];
+  for (int chain = 0; chain < chains; ++chain) {
+    a[chain] = data[threadIdx.x + chain];
+    b[chain] = data[threadIdx.x + chain + chains];
+  }
+#pragma unroll 1
+  for (int pass = 0; pass < 2; ++pass) {
+    __syncthreads();
+    const unsigned start = clock();
+#pragma unroll 1
+    for (int round = 0; round < rounds; ++round) {
+#pragma unroll
+      for (int step = 0; step < operations / chains / 2; ++step) {
+        for (int chain = 0; chain < chains; ++chain) Op::apply(a[chain], b[chain]);
+        for (int chain = 0; chain < chains; ++chain) Op::apply(b[chain], a[chain]);
+      }
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) *clocks = clock() - start;
+  }
+  for (int chain = 0; chain < chains; ++chain) data[threadIdx.x + chain] = a[chain] + b[chain];
+}
+
+// A difference of two runs leaves out what the start and the end cost.
+template <class Op, int chains, int operations = roundOperations>
+double clocksEach(int threads) {
+  cudaDeviceProp properties;
+  check(cudaGetDeviceProperties(&properties, 0));
+  const int block = properties.maxThreadsPerBlock;
+  auto* data = upload(std::vector<typename Op::Type>(block + 2 * chains, 1));
+  unsigned* clocks = zeros<unsigned>(2);
+  run<Op, chains, operations><<<1, block>>>(data, clocks, threads, 1);
+  run<Op, chains, operations><<<1, block>>>(data, clocks + 1, threads, 1 + rounds);
+  const std::vector<unsigned> times = download(clocks, 2);
+  return double(times[1] - times[0]) / (rounds * operations);
+}
+
+int main(int count, char** names) {
+  constexpr int few = 16; // Of those that take many instructions, so that the loop stays in cache.
+  const std::map<std::pair<std::string, size_t>, double (*)(int)> kernels{
+      {{"fmad", 1}, clocksEach<FloatMad, 1>},
+      {{"fmad", 2}, clocksEach<FloatMad, 2>},
+      {{"fmad", 3}, clocksEach<FloatMad, 3>},
+      {{"fmad", 4}, clocksEach<FloatMad, 4>},
+      {{"add", 1}, clocksEach<Add, 1>},
+      {{"add", 4}, clocksEach<Add, 4>},
+      {{"xor", 4}, clocksEach<Xor, 4>},
+      {{"shift", 4}, clocksEach<Shift, 4>},
+      {{"mul", 4}, clocksEach<Mul, 4>},
+      {{"convert", 4}, clocksEach<Convert, 4>},
+      {{"rsqrt", 4}, clocksEach<Rsqrt, 4>},
+      {{"dfma", 4}, clocksEach<DoubleFma, 4>},
+      {{"shift", 1}, clocksEach<Shift, 1>},
+      {{"fadd", 1}, clocksEach<FloatAdd, 1>},
+      {{"fmul", 1}, clocksEach<FloatMul, 1>},
+      {{"dfma", 1}, clocksEach<DoubleFma, 1>},
+      {{"rsqrt", 1}, clocksEach<Rsqrt, 1>},
+      {{"barrier", 1}, clocksEach<Barrier, 1, 4 * few>},
+      {{"mul", 1}, clocksEach<Mul, 1, 4 * few>},
+      {{"mad", 1}, clocksEach<Mad, 1, 4 * few>},
+      {{"exp2", 1}, clocksEach<Exp2, 1, 4 * few>},
+      {{"exp", 1}, clocksEach<Exp, 1, 4 * few>},
+      {{"log", 1}, clocksEach<Log, 1, 4 * few>},
+      {{"pow", 1}, clocksEach<Pow, 1, 4 * few>},
+      {{"fdiv", 1}, clocksEach<FloatDivide, 1, 2 * few>},
+      {{"ddiv", 1}, clocksEach<DoubleDivide, 1, few / 2>},
+      {{"udiv", 1}, clocksEach<Divide, 1, few / 2>},
+      {{"sdiv", 1}, clocksEach<SignedDivide, 1, few / 2>},
+      {{"urem", 1}, clocksEach<Remainder, 1, few / 2>},
+      {{"srem", 1}, clocksEach<SignedRemainder, 1, few / 2>},
+      {{"popc", 4}, clocksEach<PopCount, 4>},
+  };
+  return measureAll(count, names, [&](const Measurement& asked) {
+    return kernels.at({asked.word, asked.numbers.at(0)})(asked.numbers.at(1));
+  });
+}
