@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -167,6 +168,38 @@ def report_workloads(subcommand: str, only: list[str], rounds: int) -> None:
     print(f"{'geometric mean':<31}{geometric_mean(rates):>24.0f}")
 
 
+def profile_seconds(gpu: str, source: Path, *options: str | Path) -> float | None:
+    """None if the board lacks something that the program needs."""
+    command = [HEDDLE_RUN[0], "profile", "--gpu", gpu, *options, source]
+    start = time.perf_counter()
+    result = subprocess.run(command, capture_output=True)
+    return time.perf_counter() - start if result.returncode == 0 else None
+
+
+def report_profiles(gpu: str, only: list[str], scratch: Path) -> None:
+    """Kernel time is what timing the launches adds to a run. A first run fills the caches."""
+    names = [source.stem for source in sorted(WORKLOADS.glob("*.cu")) if source.stem != "empty"]
+    print(f"\n{'profile on ' + gpu:<20}{'kernel s':>11}{'M warp instructions/s':>24}")
+    rates = []
+    for name in select(names, only):
+        source, report = WORKLOADS / f"{name}.cu", scratch / "profile.json"
+        if profile_seconds(gpu, source, "--json", report) is None:
+            print(f"{name:<20}{'does not run on this board':>35}", flush=True)
+            continue
+        timed, untimed = (
+            profile_seconds(gpu, source),
+            profile_seconds(gpu, source, "--launch-count=0"),
+        )
+        assert timed and untimed
+        launches = json.loads(report.read_text())["launches"]
+        count = sum(launch["metrics"]["smsp__inst_executed.sum"] for launch in launches)
+        rates.append(count / (timed - untimed) / 1e6)
+        print(f"{name:<20}{timed - untimed:>11.2f}{rates[-1]:>24.2f}", flush=True)
+    if not rates:
+        sys.exit(f"bench: no workload that matches {' or '.join(only)} runs on {gpu}")
+    print(f"{'geometric mean':<31}{geometric_mean(rates):>24.2f}")
+
+
 def report_latencies(rounds: int) -> None:
     def whole_run(program: Path, env: Mapping[str, str]) -> float:
         start = time.perf_counter()
@@ -193,19 +226,22 @@ def main() -> int:
     parser.add_argument(
         "only",
         nargs="*",
-        default=[*KERNEL_SETS, "workloads", "check", "latency"],
+        default=[*KERNEL_SETS, "workloads", "check", "profile", "latency"],
         metavar="NAME",
-        help="textbook, varied, workloads, check, latency, part of a kernel's name, "
-        "workloads/NAME or check/NAME",
+        help="textbook, varied, workloads, check, profile, latency, part of a kernel's name, "
+        "workloads/NAME, check/NAME or profile/NAME",
     )
     parser.add_argument("--heddle-only", action="store_true", help="no peers, and so no checks")
+    parser.add_argument("--gpu", default="gtx480", help="the board of the profile rows")
     parser.add_argument("--rounds", type=int, default=5, help="how many to take the best of")
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     workloads = [name.partition("/")[2] for name in options.only if name.startswith("workloads")]
     kernels = [
-        name for name in options.only if not name.startswith(("workloads", "check", "latency"))
+        name
+        for name in options.only
+        if not name.startswith(("workloads", "check", "profile", "latency"))
     ]
 
     print(f"{len(os.sched_getaffinity(0))} cores, best of {options.rounds} rounds", flush=True)
@@ -218,6 +254,10 @@ def main() -> int:
             report_workloads("run", workloads, options.rounds)
         if checks := [name.partition("/")[2] for name in options.only if name.startswith("check")]:
             report_workloads("check", checks, options.rounds)
+        if profiles := [
+            name.partition("/")[2] for name in options.only if name.startswith("profile")
+        ]:
+            report_profiles(options.gpu, profiles, Path(scratch))
         if "latency" in options.only:
             report_latencies(options.rounds)
     return 0 if agree else 1
