@@ -97,6 +97,16 @@ private:
     uint64_t start = std::max(earliest_, now_ + (canPair(previous, instruction) ? 0 : 1));
     for (const std::vector<Register>* registers : {&inputs, &instruction.results})
       forEachBit(*registers, [&](size_t bit) { start = std::max(start, readyAt_[bit]); });
+    // Waiting a clock for a partner saves an issue slot, and keeps their chains in step.
+    if (start == now_ + 1 && earliest_ <= now_ && canPair(previous, instruction) && lastStall_ &&
+        *lastStall_ < longestStall && !isVariable(previous.opClass) &&
+        previous.control.waitMask == 0 &&
+        (setOf(previous.results) & (setOf(inputs) | setOf(instruction.results))).none()) {
+      ++*lastStall_;
+      ++now_;
+      track(previous);
+    }
+    lastStall_ = &previous.control.stall;
     previous.control.stall = static_cast<uint8_t>(start - now_);
     isPaired_ = start == now_;
     now_ = start;
@@ -128,6 +138,7 @@ private:
   std::map<uint32_t, Pending> arriving_; ///< By the position that a branch leads to.
   std::array<uint64_t, registerLimit> readyAt_{};
   uint64_t now_ = 0, earliest_ = 0;
+  uint8_t* lastStall_ = nullptr;
   uint8_t lastTaken_ = 0;
   bool isPaired_ = false;
 };
