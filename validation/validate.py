@@ -40,7 +40,15 @@ def build(program: Path) -> None:
 
 
 def measure(setup: Setup, names: list[str]) -> dict[tuple[Setup, str], float]:
-    command = [HEDDLE, "profile", "--gpu", setup.gpu, *setup.options, program_of(setup), *names]
+    command: list[str | Path] = [
+        HEDDLE,
+        "profile",
+        "--gpu",
+        setup.gpu,
+        *setup.options,
+        program_of(setup),
+        *names,
+    ]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0 or "untimed" in result.stderr:
         sys.exit(f"{result.stderr}validate: {setup.program} failed on {setup.gpu}")
@@ -121,7 +129,7 @@ def main() -> int:
         for text in texts:
             heading = re.escape(text.partition("\n")[0])
             page, count = re.subn(
-                rf"{heading}\n.*?\n(?=\n##|\Z)", lambda _, text=text: text, page, flags=re.S
+                rf"{heading}\n.*?\n(?=\n##|\Z)", text.replace("\\", r"\\"), page, flags=re.S
             )
             if count != 1:
                 sys.exit(f"validate: {ACCURACY} lacks the heading {text.splitlines()[0]}")

@@ -46,7 +46,16 @@ class ProfileTest(HeddleTest):
     def profile(self, gpu: str, words: str, *options: str, built: str = "") -> Result:
         """Code for an early architecture runs on every later board, through its PTX."""
         path = program(built or ("sm_13" if gpu == "gtx280" else "sm_20"))
-        command = ("profile", "--gpu", gpu, "--json", "out.json", *options, path, *words.split())
+        command: tuple[str | Path, ...] = (
+            "profile",
+            "--gpu",
+            gpu,
+            "--json",
+            "out.json",
+            *options,
+            path,
+            *words.split(),
+        )
         return self.heddle(*command, env={"CUDA_CACHE_PATH": f"{SHARED.name}/cache"})
 
     def launches(self) -> list[dict[str, Any]]:
