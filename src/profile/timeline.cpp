@@ -346,7 +346,8 @@ void Timeline::abandon(Device& device, const timing::Stop& stop) {
   progress_.clear();
   device.gpu = nullptr;
   std::vector<Work*> stopped = std::exchange(device.running, {});
-  std::ranges::stable_partition(stopped, [&](Work* work) { return work->grid.get() == stop.grid; });
+  std::iter_swap(stopped.begin(), std::ranges::find(stopped, stop.grid,
+                                                    [](Work* work) { return work->grid.get(); }));
   for (Work* work : stopped) {
     const bool isFirst = work->launch->context().fault() == cudaSuccess;
     work->launch->report(stop.fault);

@@ -175,8 +175,8 @@ private:
     std::vector<WarpState> states;
     for (size_t index = 0; index < record::warpStateCount; ++index)
       states.push_back(static_cast<WarpState>(index));
-    std::ranges::stable_sort(states, std::greater(),
-                             [&](WarpState state) { return sum_.states[state]; });
+    std::ranges::sort(states, std::greater(),
+                      [&](WarpState state) { return std::pair(sum_.states[state], state); });
     const char* label = "Warp cycles";
     for (const WarpState state : states)
       if (ratio(sum_.states[state], sum_.states.sum()) >= smallestShare)
