@@ -95,7 +95,9 @@ cuda() {
 
 # Heddle reads NVIDIA's machine code with it, and looks in the same places.
 disassembler() {
-  command -v nvdisasm /usr/local/cuda/bin/nvdisasm >/dev/null || from_conda nvdisasm cuda-nvdisasm
+  command -v nvdisasm /usr/local/cuda/bin/nvdisasm >/dev/null ||
+    (from_conda nvdisasm cuda-nvdisasm) ||
+    echo "setup: going on without nvdisasm; binaries that hold no PTX will not run" >&2
 }
 
 build() {

@@ -13,7 +13,7 @@ namespace heddle::assembler {
 namespace {
 
 constexpr std::string_view magic = "HEDDLE\x1b\x01";
-constexpr uint32_t formatVersion = 2;
+constexpr uint32_t formatVersion = 1;
 constexpr size_t versionAt = magic.size(), lengthAt = versionAt + sizeof formatVersion;
 constexpr size_t digestBytes = 32;
 

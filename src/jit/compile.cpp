@@ -64,7 +64,8 @@ Compiled generate(const ir::Kernel& kernel, const Specialisation& specialisation
 
 std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
                                        const Specialisation& specialisation) {
-  static const std::string host = hostIdentity() + fileStamp(generatorPath());
+  // Never destroyed, since kernels are launched during exit too.
+  static const std::string& host = *new std::string(hostIdentity() + fileStamp(generatorPath()));
   const Dim3 block = specialisation.block;
   const std::string key = fmt::format("kernel {} {}x{}x{} {} {}", ir::fingerprint(kernel), block.x,
                                       block.y, block.z, specialisation.maxGridX, host);

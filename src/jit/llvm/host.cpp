@@ -30,7 +30,7 @@ Features narrowed(const Features& native, const std::string& cpu) {
 } // namespace
 
 HostFeatures detectHost() {
-  static const Features nativeFeatures = llvm::sys::getHostCPUFeatures();
+  const Features nativeFeatures = llvm::sys::getHostCPUFeatures();
   const auto cpu = environmentVariable("HEDDLE_HOST_CPU");
   const Features features = cpu ? narrowed(nativeFeatures, *cpu) : nativeFeatures;
 

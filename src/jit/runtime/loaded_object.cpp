@@ -43,7 +43,7 @@ const void* routine(Signature* function) {
 /// What LLVM calls where the host has no instruction.
 const void* supportRoutine(std::string_view name) {
   using Unary = double(double);
-  static const std::map<std::string_view, const void*> routines{
+  const std::map<std::string_view, const void*> routines{
       {"memcpy", routine(memcpy)},
       {"memmove", routine(memmove)},
       {"memset", routine(memset)},

@@ -38,7 +38,7 @@ Index buildIndex() {
 } // namespace
 
 const Handler* findHandler(const Statement& statement) {
-  static const Index index = buildIndex();
+  static const Index& index = *new Index(buildIndex()); // Kernels are launched during exit too.
   const auto found = index.find(statement.opcode());
   if (found == index.end()) return nullptr;
   const Handler* general = nullptr;
