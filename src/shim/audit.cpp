@@ -82,6 +82,25 @@ bool refuseDriverTo(const link_map& object) {
   return true;
 }
 
+// A program may launch a new kernel from an exit handler, which would run after the destructors of
+// the LLVM that Heddle loaded later. So those are never registered.
+bool hasCodeGenerator = false;
+const link_map* ownLlvm = nullptr;
+
+int ignoreDestructor(void (* /*destructor*/)(void*), void* /*object*/, void* /*library*/) {
+  return 0;
+}
+
+/// Which of an object's bindings the loader is to show to `la_symbind64`.
+unsigned watchedBindings(const link_map& object) {
+  const std::string_view name = fileName(object.l_name);
+  hasCodeGenerator |= name == "libheddle-codegen.so";
+  if (!hasCodeGenerator || !name.starts_with("libLLVM"))
+    return name == "libc.so.6" ? LA_FLG_BINDTO : 0;
+  ownLlvm = &object;
+  return LA_FLG_BINDFROM;
+}
+
 } // namespace
 } // namespace heddle::shim
 
@@ -107,7 +126,15 @@ char* la_objsearch(const char* name, uintptr_t* cookie, unsigned flag) {
 unsigned la_objopen(link_map* object, Lmid_t /*lmid*/, uintptr_t* cookie) {
   *cookie = reinterpret_cast<uintptr_t>(object);
   heddle::shim::takeOver(*object);
-  return 0;
+  return heddle::shim::watchedBindings(*object);
+}
+
+uintptr_t la_symbind64(Elf64_Sym* symbol, unsigned /*index*/, uintptr_t* from, uintptr_t* /*to*/,
+                       unsigned* /*flags*/, const char* name) {
+  using namespace heddle::shim;
+  const bool ignores =
+      *from == reinterpret_cast<uintptr_t>(ownLlvm) && std::string_view(name) == "__cxa_atexit";
+  return ignores ? reinterpret_cast<uintptr_t>(&ignoreDestructor) : symbol->st_value;
 }
 
 } // extern "C"

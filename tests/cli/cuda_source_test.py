@@ -36,6 +36,16 @@ class CudaSource(HeddleTest):
         wrapper = f'#!/bin/sh\n: > "{self.log}"\nexec "{shutil.which("g++")}" "$@"\n'
         self.environment["NVCC_CCBIN"] = str(self.write("tools/g++", wrapper, 0o755))
 
+    def test_a_kernel_is_compiled_during_exit(self) -> None:
+        source = """#include <cstdio>
+            template <int N> __global__ void show() { printf("%d\\n", N); }
+            int main() {
+              atexit([] { show<2><<<1, 1>>>(); cudaDeviceSynchronize(); });
+              show<1><<<1, 1>>>();
+            }"""
+        self.environment["CUDA_CACHE_DISABLE"] = "1"
+        self.assert_prints(self.heddle("run", str(self.write("late.cu", source))), "1\n2\n")
+
     def run_app(self, *options: str) -> Result:
         self.log.unlink(missing_ok=True)
         return self.heddle("run", *options, self.name, "10", stdin="2")
