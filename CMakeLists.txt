@@ -8,9 +8,7 @@ include(cmake/Targets.cmake)
 # In dependency order: a folder uses only those before it.
 foreach(folder support arch ir ptx assembler sass image cc jit record timing report device
     profile check cuda shim cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 option(HEDDLE_TESTS "Build the tests" ON)
