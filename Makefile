@@ -3,7 +3,7 @@
 #   make demo      run an example
 #   make test      ARGS go to ctest, as in ARGS="-R programs"
 #   make bench     ARGS go to bench/bench.py, as in ARGS="--heddle-only gemm"
-#   make validate  the timing model against published figures; ARGS name tables, as in ARGS=stream
+#   make validate  the timing model against real cards; ARGS name tables or programs, as in ARGS=stream
 #   make lint      formatters and linters
 #   make install   into PREFIX
 PREFIX ?= /usr/local
