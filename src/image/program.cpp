@@ -5,6 +5,7 @@
 #include "image/fat_binary.h"
 #include "image/machine_code.h"
 #include "image/nvidia_code.h"
+#include "image/ptx_origin.h"
 #include "image/resource_table.h"
 
 #include <algorithm>
@@ -102,6 +103,11 @@ MachineCode Program::machineCode(uint32_t kernel) const {
   const assembler::Options options =
       loadTimeOptions(state.choice.ptx, state.board.chip.architecture);
   return {assembler::assemble(state.module, {kernel}, options), kernel};
+}
+
+PtxOrigin Program::ptxOrigin(uint32_t kernel, const MachineCode& code) const {
+  const State& state = *state_;
+  return findPtxOrigin(state.choice, code, state.module.functions[kernel].name);
 }
 
 bool Program::registersFit(uint32_t kernel, uint32_t threads) const {

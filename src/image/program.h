@@ -29,6 +29,8 @@ struct MachineCode {
   bool isSass = false;
 };
 
+struct PtxOrigin;
+
 /// A binary loaded for one board. Safe on any thread.
 class Program {
 public:
@@ -49,6 +51,8 @@ public:
   bool registersFit(uint32_t kernel, uint32_t threads) const;
   /// Throws `Error`.
   MachineCode machineCode(uint32_t kernel) const;
+  /// Where `code`, the machine code of that kernel, came from. Empty if the binary does not tell.
+  PtxOrigin ptxOrigin(uint32_t kernel, const MachineCode& code) const;
 
 private:
   struct State;

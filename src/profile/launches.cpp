@@ -2,6 +2,7 @@
 
 #include "device/module.h"
 #include "device/system.h"
+#include "image/ptx_origin.h"
 #include "support/bits.h"
 #include "support/message.h"
 #include "timing/gpu.h"
@@ -50,6 +51,8 @@ void Launches::load(Code& code, const device::Function& function) {
   const image::Program& program = function.module().library()->program();
   image::MachineCode machine = program.machineCode(function.index());
   const ir::Module declared = machine.cubin.module;
+  const image::PtxOrigin origin = program.ptxOrigin(function.index(), machine);
+  const unsigned realTarget = machine.cubin.architecture.version;
   timing::Kernel& kernel = code.kernel.emplace(std::move(machine.cubin), machine.kernel,
                                                system_.board(), options_.ideals);
   code.symbols = kernel.probed.symbols;
@@ -59,6 +62,11 @@ void Launches::load(Code& code, const device::Function& function) {
                        : counterpart(declared.variables, symbol.index, program.module().variables);
   kernel.listing.name = device::demangle(kernel.listing.symbol);
   kernel.listing.isSass = machine.isSass;
+  kernel.listing.virtualTarget = declared.target;
+  kernel.listing.realTarget = realTarget;
+  kernel.listing.ptx = journal_.addPtx(origin.text);
+  for (record::Instruction& instruction : kernel.listing.instructions)
+    instruction.ptxLine = origin.lineOf(instruction.location, instruction.text);
   code.address = nextCodeAddress_;
   nextCodeAddress_ += roundUp(kernel.instructions.size() * mostInstructionBytes, codeAlignment);
 }

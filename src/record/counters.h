@@ -63,8 +63,9 @@ enum class Count : uint8_t {
   Passes,       ///< Through shared memory or the constant cache,
   Conflicts,    ///< and how many of them a better pattern would save.
   Collisions,   ///< Lanes of an atomic that waited for another lane with the same address.
+  Repeats,      ///< Global atomics that began in the same line as their last execution on that SM.
 };
-using Counts = Tally<Count, static_cast<size_t>(Count::Collisions) + 1>;
+using Counts = Tally<Count, static_cast<size_t>(Count::Repeats) + 1>;
 
 struct InstructionCounters {
   Counts counts;

@@ -1,6 +1,7 @@
 #include "record/journal.h"
 
 #include "ir/fields.h"
+#include "support/digest.h"
 #include "support/error.h"
 #include "support/files.h"
 
@@ -18,7 +19,7 @@
 namespace heddle::record {
 namespace {
 
-enum class Entry : uint8_t { Kernel, Launch, Transfer, UntimedLaunch };
+enum class Entry : uint8_t { Kernel, Ptx, Launch, Transfer, UntimedLaunch };
 
 template <class Self, class Type>
 concept Is = std::same_as<std::remove_const_t<Self>, Type>;
@@ -32,10 +33,10 @@ concept Is = std::same_as<std::remove_const_t<Self>, Type>;
 HEDDLE_FIELDS(Dim3, x, y, z)
 HEDDLE_FIELDS(arch::Occupancy, blocks, warps, blocksAllowed, registers, sharedBytes)
 HEDDLE_FIELDS(InstructionCounters, counts, states, cyclesCaused)
-HEDDLE_FIELDS(Instruction, text, opClass, kind, function, location)
-HEDDLE_FIELDS(Kernel, name, symbol, isSass, registers, staticSharedBytes, stackBytes,
-              spillStoreBytes, spillLoadBytes, functions, files, inlineSites, instructions,
-              counters)
+HEDDLE_FIELDS(Instruction, text, opClass, kind, function, location, target, ptxLine)
+HEDDLE_FIELDS(Kernel, name, symbol, isSass, virtualTarget, realTarget, ptx, registers,
+              staticSharedBytes, stackBytes, spillStoreBytes, spillLoadBytes, functions, files,
+              inlineSites, instructions, counters)
 HEDDLE_FIELDS(Issue::Wait, state, cycles)
 HEDDLE_FIELDS(Issue, cycle, done, block, instruction, lanes, warp, warpInBlock, scheduler, unit,
               group, busyCycles, waits)
@@ -103,6 +104,7 @@ struct Reader {
 /// A later process's work follows that of the earlier ones.
 void addJournal(std::string_view bytes, Profile& profile) {
   const auto firstKernel = static_cast<uint32_t>(profile.kernels.size());
+  const auto firstPtx = static_cast<uint32_t>(profile.ptx.size());
   const auto firstLaunch = std::ssize(profile.launches);
   uint64_t origin = 0;
   for (const Launch& launch : profile.launches) origin = std::max(origin, launch.end);
@@ -117,9 +119,11 @@ void addJournal(std::string_view bytes, Profile& profile) {
     case Entry::Kernel:
       if (auto kernel = reader.read<Kernel>(); !reader.isCutShort) {
         kernel.counters.resize(kernel.instructions.size());
+        kernel.ptx += firstPtx;
         profile.kernels.push_back(std::move(kernel));
       }
       break;
+    case Entry::Ptx: profile.ptx.push_back(reader.read<std::string>()); break;
     case Entry::Launch: {
       auto launch = shifted(reader.read<Launch>());
       const auto counters = reader.read<std::vector<InstructionCounters>>();
@@ -164,6 +168,16 @@ void Journal::write(const Parts&... parts) {
 uint32_t Journal::add(const Kernel& kernel) {
   write(Entry::Kernel, kernel);
   return kernels_++;
+}
+
+uint32_t Journal::addPtx(const std::string& text) {
+  const std::string key = digest(text);
+  const size_t number = std::ranges::find(ptxDigests_, key) - ptxDigests_.begin();
+  if (number == ptxDigests_.size()) {
+    write(Entry::Ptx, text);
+    ptxDigests_.push_back(key);
+  }
+  return number;
 }
 
 void Journal::add(const Launch& launch, std::span<const InstructionCounters> counters) {

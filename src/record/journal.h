@@ -15,6 +15,8 @@ public:
 
   /// Returns its number, for `Launch::kernel`. Its counters come with its launches.
   uint32_t add(const Kernel& kernel);
+  /// Returns its number, for `Kernel::ptx`. The same text is written only once.
+  uint32_t addPtx(const std::string& text);
   void add(const Launch& launch, std::span<const InstructionCounters> counters);
   void add(const Transfer& transfer);
   void addUntimedLaunch();
@@ -26,6 +28,7 @@ private:
   std::string path_;
   Descriptor file_;
   uint32_t kernels_ = 0;
+  std::vector<std::string> ptxDigests_;
 };
 
 /// Gathers the journals in `folder`, process after process.

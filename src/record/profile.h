@@ -18,6 +18,8 @@ struct Instruction {
   Kind kind = Kind::Other;
   uint32_t function = 0; ///< An index into `Kernel::functions`.
   ir::Location location; ///< Its `inlinedAt` counts in `Kernel::inlineSites`.
+  uint32_t target = 0;   ///< Of a branch, and of a call in NVIDIA's code: an instruction.
+  uint32_t ptxLine = 0;  ///< In the kernel's PTX, from 1; 0 if that is not known.
 };
 
 /// The code that was timed, with its counters summed over all its launches.
@@ -25,6 +27,8 @@ struct Kernel {
   std::string name;   ///< Demangled, with its parameters.
   std::string symbol; ///< As in the binary.
   bool isSass = false;
+  uint32_t virtualTarget = 0, realTarget = 0; ///< As 10 * major + minor.
+  uint32_t ptx = 0;                           ///< An index into `Profile::ptx`.
   uint32_t registers = 0, staticSharedBytes = 0, stackBytes = 0;
   uint32_t spillStoreBytes = 0, spillLoadBytes = 0;
   std::vector<std::string> functions; ///< The kernel's symbol, then those of what it calls.
@@ -92,6 +96,7 @@ struct Transfer {
 
 struct Profile {
   std::vector<Kernel> kernels;
+  std::vector<std::string> ptx; ///< Whole modules; empty text for code that came without any.
   std::vector<Launch> launches; ///< In launch order.
   std::vector<Transfer> transfers;
   uint64_t untimedLaunches = 0;

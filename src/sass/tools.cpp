@@ -56,6 +56,10 @@ std::string disassemble(std::string_view cubin) {
   return runTool("nvdisasm", {"-c", "-hex", "-gi"}, cubin);
 }
 
+std::string disassembleWithPtxLines(std::string_view cubin) {
+  return runTool("nvdisasm", {"-c", "-gp"}, cubin);
+}
+
 std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::string_view options) {
   std::vector<std::string> words{"-arch=" + real.realName()};
   for (const std::string_view word : split(options, ' '))

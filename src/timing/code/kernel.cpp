@@ -59,16 +59,17 @@ Kernel::Kernel(assembler::Cubin cubin, uint32_t index, const arch::Board& board,
 }
 
 void Kernel::list(const assembler::Code& code, std::span<const Decoded> decoded) {
-  const auto renumbered = [first = uint32_t(listing.inlineSites.size())](ir::Location location) {
-    if (location.inlinedAt != 0) location.inlinedAt += first;
+  const auto renumbered = [sites = uint32_t(listing.inlineSites.size())](ir::Location location) {
+    if (location.inlinedAt != 0) location.inlinedAt += sites;
     return location;
   };
   for (const ir::Location& site : code.inlineSites) listing.inlineSites.push_back(renumbered(site));
+  const auto first = static_cast<uint32_t>(listing.instructions.size());
   for (size_t at = 0; at < decoded.size(); ++at) {
     const assembler::Instruction& instruction = code.instructions[at];
     listing.instructions.push_back({toString(instruction), instruction.opClass, decoded[at].kind,
                                     uint32_t(listing.functions.size()),
-                                    renumbered(instruction.location)});
+                                    renumbered(instruction.location), first + instruction.target});
   }
 }
 

@@ -42,6 +42,11 @@ uint32_t LoadStoreUnit::enqueue(Request& request, Cycle now) {
     count(request, Count::Requests, 1);
     count(request, Count::Transactions, request.transactions.size());
     count(request, Count::BytesWanted, footprint.bytesWanted);
+    if (footprint.kind == Kind::GlobalAtomic) {
+      uint64_t& last = atomicLines_[request.instruction->index % atomicLines_.size()];
+      const uint64_t line = request.transactions.front().line;
+      count(request, Count::Repeats, std::exchange(last, line) == line);
+    }
   }
   if (ideals_.memory && request.transactions.size() > 1) request.transactions.resize(1);
 

@@ -97,6 +97,7 @@ private:
   std::array<Queue, 2> queues_; ///< The texture unit's is the second.
   Cache l1_, textureCache_;
   uint32_t reads_ = 0, writes_ = 0;
+  std::array<uint64_t, 31> atomicLines_{}; ///< Where each atomic instruction last went.
 };
 
 } // namespace heddle::timing

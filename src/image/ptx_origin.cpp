@@ -1,0 +1,84 @@
+#include "image/ptx_origin.h"
+
+#include "image/nvidia_cubin.h"
+#include "sass/listing.h"
+#include "sass/tools.h"
+#include "support/text.h"
+
+#include <algorithm>
+
+namespace heddle::image {
+namespace {
+
+constexpr std::string_view ptxSection = ".nv_debug_ptx_txt";
+constexpr size_t npos = std::string_view::npos;
+
+/// The PTX that defines a kernel, and the options that it is assembled with.
+std::pair<std::string, std::string> sourceOf(const Choice& choice, const std::string& symbol) {
+  for (const Image* image : choice.ptx)
+    if (std::string text = image->contents();
+        choice.ptx.size() == 1 || text.find(".entry " + symbol + '(') != npos)
+      return {std::move(text), std::string(image->assemblerOptions)};
+  return {};
+}
+
+/// A cubin built with -lineinfo holds its PTX, with a NUL after each line, and a table of lines.
+PtxOrigin readLineTable(const std::string& bytes, const std::string& symbol) {
+  const std::string listing = sass::disassembleWithPtxLines(bytes);
+  const size_t start = listing.find("\n.text." + symbol + ":\n");
+  if (start == npos) return {};
+  PtxOrigin origin;
+  uint32_t line = 0;
+  std::string_view section;
+  for (std::string_view row : split(std::string_view(listing).substr(start), '\n')) {
+    row = trim(row);
+    if (row.starts_with(".section")) break;
+    if (row.starts_with("//## File")) {
+      section = sass::between(row, "\"", "\"");
+      line = sass::parseInteger(row.substr(row.rfind(' ') + 1)).value_or(0);
+    } else if (row.starts_with("/*")) {
+      const uint32_t number = origin.sassLines.size() + 1;
+      origin.sassLines[number] = {std::string(trim(sass::between(row, "*/", ";"))), line};
+    }
+  }
+  origin.text = NvidiaCubin(bytes).file().section(section);
+  std::ranges::replace(origin.text, '\0', '\n');
+  return origin;
+}
+
+/// Line information changes no instruction, so code that lacks it is made again with it.
+PtxOrigin originOfSass(const Choice& choice, arch::Architecture real, const std::string& symbol) {
+  if (choice.cubin)
+    if (const std::string bytes = choice.cubin->contents(); bytes.find(ptxSection) != npos)
+      return readLineTable(bytes, symbol);
+  const auto [text, options] = sourceOf(choice, symbol);
+  if (text.empty()) return {};
+  return readLineTable(sass::assemblePtx(text, real, options + " -lineinfo"), symbol);
+}
+
+} // namespace
+
+uint32_t PtxOrigin::lineOf(const ir::Location& location, std::string_view instruction) const {
+  if (file != 0) return location.ptxFile == file ? location.ptxLine : 0;
+  const auto withoutLabel = [](std::string_view words) { return words.substr(0, words.find('`')); };
+  const auto found = sassLines.find(location.ptxLine);
+  return found != sassLines.end() && withoutLabel(found->second.first) == withoutLabel(instruction)
+             ? found->second.second
+             : 0;
+}
+
+PtxOrigin findPtxOrigin(const Choice& choice, const MachineCode& code,
+                        const std::string& symbol) try {
+  if (code.isSass) return originOfSass(choice, code.cubin.architecture, symbol);
+  PtxOrigin origin{sourceOf(choice, symbol).first};
+  // Other objects' code may be inlined into it, but its last exit is its own.
+  if (!origin.text.empty())
+    for (const assembler::Instruction& instruction : code.cubin.code[code.kernel].instructions)
+      if (!instruction.steps.empty() && instruction.steps.back().operation.op == ir::Op::Exit)
+        origin.file = instruction.location.ptxFile;
+  return origin;
+} catch (const Error&) {
+  return {};
+}
+
+} // namespace heddle::image
