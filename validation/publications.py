@@ -23,7 +23,7 @@ def target_of(setup: Setup) -> tuple[str, int]:
 
 def build_target(target: tuple[str, int]) -> Path:
     program, architecture = target
-    source = ROOT / f"validation/experiments/{program}.cu"
+    source = ROOT / f"validation/microbench/{program}.cu"
     return build(source, HEDDLE, "cc", f"-arch=compute_{architecture}")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -41,10 +42,14 @@ def kept(name: str, inputs: object, make: Callable[[Path], object]) -> Path:
     return path
 
 
+def texts_of(source: Path) -> list[bytes]:
+    """Its own, and those of the project's headers that it includes."""
+    headers = re.findall(r'^#include "(.+)"', source.read_text(), re.M)
+    return [source.read_bytes(), *(t for name in headers for t in texts_of(source.parent / name))]
+
+
 def build(source: Path, *compiler: str | Path) -> Path:
-    """The executable of a program that may include the headers beside it."""
-    texts = [path.read_bytes() for path in (source, *sorted(source.parent.glob("*.h")))]
-    inputs = (texts, compiler[1:])
+    inputs = (texts_of(source), compiler[1:])
     return kept(source.stem, inputs, lambda path: run([*compiler, source, "-o", path]))
 
 

@@ -2,6 +2,7 @@
 // Wong et al., and Mei and Chu.
 //   SPACE:BYTES:STRIDE  goes round so many bytes of global, l2 (global, past L1) or constant
 //                       memory, after a round that warms the caches
+//                       A SPACE of atomic uses atomics, and host uses mapped host memory
 //   cold:BYTES:STRIDE   touches each address for the first time, once the TLBs have its page
 //   shared:WAYS         has a warp meet so many times in each bank
 #include "experiment.h"
@@ -21,8 +22,16 @@ LOAD(GlobalLoad, "ld.global.u64")
 LOAD(ConstantLoad, "ld.const.u64")
 #if __CUDA_ARCH__ < 200
 LOAD(L2Load, "ld.global.u64")
+LOAD(Atomic, "ld.global.u64")
+LOAD(HostLoad, "ld.global.u64")
 #else
 LOAD(L2Load, "ld.global.cg.u64")
+LOAD(HostLoad, "ld.global.cv.u64")
+struct Atomic {
+  __device__ void operator()(Address& at) const {
+    asm volatile("atom.global.cas.b64 %0, [%0], 0, 0;" : "+l"(at));
+  }
+};
 #endif
 
 template <class Load, class Place>
@@ -42,7 +51,7 @@ __device__ void follow(Load load, Place at, int warming, int timed, Address* out
 
 template <class Load>
 __global__ void chase(Load load, Address start, int warming, int timed, Address* out) {
-  follow(load, start, warming, timed, out);
+  follow(load, start + threadIdx.x, warming, timed, out);
 }
 
 __global__ void chaseShared(int stride, int timed, Address* out) {
@@ -63,15 +72,15 @@ __global__ void link(Address* memory, size_t count, size_t step, Address base) {
     memory[at] = base + (at + step < count ? at + step : 0) * sizeof(Address);
 }
 
+void evict() { check(cudaFree(zeros<char>(2 * size_t(deviceProperties().l2CacheSize)))); }
+
 double measure(const Measurement& asked) {
   Address* out = zeros<Address>(2);
   if (asked.word == "shared") {
-    cudaDeviceProp properties;
-    check(cudaGetDeviceProperties(&properties, 0));
     // Kepler's banks are two words wide, so there it takes twice the stride, and a warp has 32
     // lanes.
     const int ways = asked.numbers.at(0), timed = 256;
-    chaseShared<<<1, 32>>>(properties.major == 3 && ways > 1 ? 2 * ways : ways, timed, out);
+    chaseShared<<<1, 32>>>(deviceProperties().major == 3 && ways > 1 ? 2 * ways : ways, timed, out);
     return double(download(out, 1)[0]) / timed;
   }
 
@@ -79,7 +88,8 @@ double measure(const Measurement& asked) {
   const size_t count = bytes / sizeof(Address), step = stride / sizeof(Address);
   const int timed = asked.word == "cold" ? steps - unrolled : 256;
   Address* memory = nullptr;
-  check(cudaMalloc(&memory, bytes));
+  const bool isOnHost = asked.word == "host";
+  check(isOnHost ? cudaHostAlloc(&memory, bytes, cudaHostAllocMapped) : cudaMalloc(&memory, bytes));
   if (asked.word == "constant") {
     locateConstants<<<1, 1>>>(out);
     const Address base = download(out, 1)[0];
@@ -89,13 +99,18 @@ double measure(const Measurement& asked) {
   } else {
     const auto base = Address(memory);
     link<<<1, 32>>>(memory, count, step, base);
-    if (asked.word == "l2")
+    if (asked.word == "cold") evict();
+    if (isOnHost)
+      chase<<<1, 1>>>(HostLoad(), base, steps, timed, out);
+    else if (asked.word == "atomic")
+      chase<<<1, 1>>>(Atomic(), base, steps, timed, out);
+    else if (asked.word == "l2")
       chase<<<1, 1>>>(L2Load(), base, steps, timed, out);
     else
       chase<<<1, 1>>>(GlobalLoad(), base, asked.word == "cold" ? unrolled : steps, timed, out);
   }
   const double clocks = double(download(out, 1)[0]) / timed;
-  check(cudaFree(memory));
+  check(isOnHost ? cudaFreeHost(memory) : cudaFree(memory));
   return clocks;
 }
 

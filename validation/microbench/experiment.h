@@ -18,6 +18,12 @@ inline void check(cudaError_t status) {
   require(status == cudaSuccess, cudaGetErrorString(status));
 }
 
+inline cudaDeviceProp deviceProperties() {
+  cudaDeviceProp properties;
+  check(cudaGetDeviceProperties(&properties, 0));
+  return properties;
+}
+
 template <class T>
 T* zeros(size_t count) {
   T* memory = nullptr;
@@ -40,19 +46,38 @@ std::vector<T> download(const T* memory, size_t count) {
   return values;
 }
 
-template <class Work>
-double milliseconds(Work work) {
-  cudaEvent_t start, stop;
-  check(cudaEventCreate(&start));
-  check(cudaEventCreate(&stop));
-  check(cudaEventRecord(start));
-  work();
-  check(cudaEventRecord(stop));
+inline cudaEvent_t now() {
+  cudaEvent_t event;
+  check(cudaEventCreate(&event));
+  check(cudaEventRecord(event));
+  return event;
+}
+
+inline double millisecondsBetween(cudaEvent_t start, cudaEvent_t stop) {
   check(cudaEventSynchronize(stop));
   check(cudaGetLastError());
   float time = 0;
   check(cudaEventElapsedTime(&time, start, stop));
   return time;
+}
+
+template <class Work>
+double milliseconds(Work work) {
+  const cudaEvent_t start = now();
+  work();
+  return millisecondsBetween(start, now());
+}
+
+/// What `work(2)` takes beyond `work(1)`, which leaves out fixed costs. Both are queued behind a
+/// run that warms up, so the device does not wait for the host.
+template <class Work>
+double extraNanoseconds(Work work) {
+  std::vector<cudaEvent_t> ends;
+  for (const int times : {1, 1, 2}) {
+    work(times);
+    ends.push_back(now());
+  }
+  return 1e6 * (millisecondsBetween(ends[1], ends[2]) - millisecondsBetween(ends[0], ends[1]));
 }
 
 /// A name such as "fadd:1:512" is a word and some numbers.
