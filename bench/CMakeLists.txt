@@ -1,5 +1,5 @@
 set(objects)
-foreach(set textbook varied)
+foreach(set textbook varied applied)
   heddle_nvcc(${set}.o INPUTS ${CMAKE_CURRENT_SOURCE_DIR}/kernels/${set}.cu FLAGS -c -O2 -std=c++20)
   list(APPEND objects ${set}.o)
 endforeach()

@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 HEDDLE_RUN = (BUILD / "bin/heddle", "run")
 WORKLOADS = ROOT / "tests/programs/workloads"
-KERNEL_SETS = ("textbook", "varied")
+KERNEL_SETS = ("textbook", "varied", "applied")
 PEERS = {"Intel": ROOT / ".deps/intel", "PoCL": ROOT / ".deps/pocl"}
 
 Command = Sequence[str | Path]
@@ -228,8 +228,8 @@ def main() -> int:
         nargs="*",
         default=[*KERNEL_SETS, "workloads", "check", "profile", "latency"],
         metavar="NAME",
-        help="textbook, varied, workloads, check, profile, latency, part of a kernel's name, "
-        "workloads/NAME, check/NAME or profile/NAME",
+        help="textbook, varied, applied, workloads, check, profile, latency, "
+        "part of a kernel's name, workloads/NAME, check/NAME or profile/NAME",
     )
     parser.add_argument("--heddle-only", action="store_true", help="no peers, and so no checks")
     parser.add_argument("--gpu", default="gtx480", help="the board of the profile rows")

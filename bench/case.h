@@ -33,6 +33,7 @@ struct Case {
 /// Each set is kernels/NAME.cu, with the twins in kernels/NAME.cl.
 std::vector<Case> textbookCases();
 std::vector<Case> variedCases();
+std::vector<Case> appliedCases();
 
 template <class... Parameters>
 Launch launch(void (*kernel)(Parameters...), dim3 grid, dim3 block,

@@ -125,8 +125,8 @@ private:
     return fmt::format("{}", std::chrono::duration<double>(best).count());
   }
 
-  const std::map<std::string, std::vector<Case>> sets_{{"textbook", textbookCases()},
-                                                       {"varied", variedCases()}};
+  const std::map<std::string, std::vector<Case>> sets_{
+      {"textbook", textbookCases()}, {"varied", variedCases()}, {"applied", appliedCases()}};
   std::string twins_;
   Launch launch_{};
   std::unique_ptr<Backend> backend_;
