@@ -85,6 +85,7 @@ Grid::Grid(Launch launch)
   view_.gridId = ++lastGridId;
   view_.smCount = board.smCount;
   view_.warpsPerSm = board.chip.sm.warps;
+  view_.workers = System::get().workerCount();
   view_.clockKilohertz = board.clocks.smMegahertz * 1000;
 
   if (launch_.isCooperative) {

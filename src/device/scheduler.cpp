@@ -61,17 +61,32 @@ void Scheduler::wait(const TaskPtr& task) {
   if (!isOutstanding(task)) return;
   task->state_.compare_exchange_strong(state, Task::Awaited);
 
-  if (hasRoomForKernels() && takeSeat()) {
+  if (hasRoomForKernels() && askForSeat(*task)) {
     workers_[0]->serve(task.get());
     isSeatTaken_ = false;
     if (seatHasWork()) callStandIn(isHostAsleep());
-  } else {
+  } else if (!task->isDone()) {
     sleepingHosts_++;
     hurry();
     while (!task->isDone()) futexWait(task->state_, Task::Awaited);
     sleepingHosts_--;
   }
   if (Observer::current) Observer::current->awaited(*task);
+}
+
+// A host that slept here would keep the stand-in in the seat, and pay for a wake-up at each launch.
+bool Scheduler::askForSeat(const Task& task) {
+  if (takeSeat()) return true;
+  constexpr auto patience = 30us;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  askingHosts_++;
+  bool isSeated = false;
+  while (!isSeated && !task.isDone() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::yield();
+    isSeated = takeSeat();
+  }
+  askingHosts_--;
+  return isSeated;
 }
 
 void Scheduler::hurry() {

@@ -46,6 +46,7 @@ private:
   uint64_t epoch() const { return epoch_; }
   bool isStopping() const { return isStopping_; }
   bool isHostAsleep() const { return sleepingHosts_ > 0; }
+  bool isSeatWanted() const { return askingHosts_ > 0; }
   /// The most urgent task with parts left for `worker`. Those of `lane` go before all others.
   TaskPtr pick(const Worker& worker, const void* lane);
   void countFinished(const TaskPtr& task, uint64_t parts);
@@ -58,6 +59,8 @@ private:
   void stop();
 
   bool takeSeat() { return !isSeatTaken_ && !isSeatTaken_.exchange(true); }
+  /// Gives the stand-in a moment to leave, unless `task` is done first.
+  bool askForSeat(const Task& task);
   bool seatHasWork();
   void callStandIn(bool atOnce);
   void runStandIn();
@@ -74,7 +77,7 @@ private:
   std::atomic<bool> isStopping_ = false;
   alignas(cacheLineBytes) std::atomic<bool> isSeatTaken_ = false;
   std::atomic<uint32_t> standIn_ = Napping;
-  std::atomic<int> sleepingHosts_ = 0;
+  std::atomic<int> sleepingHosts_ = 0, askingHosts_ = 0;
 
   std::deque<Thread> threads_;
 };

@@ -32,7 +32,9 @@ void Worker::serveWhileBusy() {
   const DefaultFloatMode floatMode;
   while (!scheduler_.isStopping()) {
     const uint64_t epoch = scheduler_.epoch();
-    if (step(nullptr, epoch)) continue;
+    const bool wasBusy = step(nullptr, epoch);
+    if (scheduler_.isSeatWanted()) return;
+    if (wasBusy) continue;
     if (!spin(nullptr, epoch, scheduler_.isHostAsleep() ? politeSpin : greedySpin)) return;
   }
 }

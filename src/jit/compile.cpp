@@ -67,14 +67,18 @@ std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
   // Never destroyed, since kernels are launched during exit too.
   static const std::string& host = *new std::string(hostIdentity() + fileStamp(generatorPath()));
   const Dim3 block = specialisation.block;
-  const std::string key = fmt::format("kernel {} {}x{}x{} {} {}", ir::fingerprint(kernel), block.x,
-                                      block.y, block.z, specialisation.maxGridX, host);
+  const std::string key =
+      fmt::format("kernel {} {}x{}x{} {} {} {}", ir::fingerprint(kernel), block.x, block.y, block.z,
+                  specialisation.maxGridX, specialisation.isScalar, host);
   const DiskCache cache = DiskCache::fromEnvironment();
-  if (const auto bytes = environmentVariable("HEDDLE_DUMP") ? std::nullopt : cache.get(key))
-    return std::make_shared<Program>(deserialise(*bytes), kernel.files);
-  Compiled compiled = generate(kernel, specialisation);
-  cache.put(key, serialise(compiled));
-  return std::make_shared<Program>(std::move(compiled), kernel.files);
+  const auto bytes = environmentVariable("HEDDLE_DUMP") ? std::nullopt : cache.get(key);
+  Compiled compiled = bytes ? deserialise(*bytes) : generate(kernel, specialisation);
+  if (!bytes) cache.put(key, serialise(compiled));
+
+  std::shared_ptr<const Program> twin;
+  if (compiled.tables.layout.tactics.has(Tactic::Scalar))
+    twin = compile(kernel, {block, specialisation.maxGridX, true});
+  return std::make_shared<Program>(std::move(compiled), kernel.files, std::move(twin));
 }
 
 } // namespace heddle::jit

@@ -12,6 +12,7 @@ struct Specialisation {
   /// Nearly always low enough for `blockIdx.x * blockDim.x + threadIdx.x` to fit in an int, which
   /// spares the code its tests for wrapping.
   uint32_t maxGridX = 0;
+  bool isScalar = false; ///< One thread at a time. `compile` asks for this where it may pay.
 
   static Specialisation of(Dim3 grid, Dim3 block) {
     const uint32_t modest = INT32_MAX / block.x;

@@ -1,19 +1,24 @@
 #include "jit/executor.h"
 
-#include "jit/runtime/flush_mode.h"
+#include "jit/runtime/atomics_gate.h"
+#include "jit/runtime/block_runner.h"
 #include "jit/runtime/warp_scheduler.h"
 
 namespace heddle::jit {
 
 struct Executor::State {
   BlockState block;
+  const Program* program = nullptr; ///< The block may be bound to its scalar twin.
+  BlockRunner runner{block};
   WarpScheduler scheduler{block};
 
   template <class Work>
   auto guarded(Work work) {
-    const FlushMode mode(block.program().layout().flushesDenormals);
-    if (_setjmp(block.escape) != 0) return decltype(work())::Faulted;
-    return work();
+    using enum AtomicsGate::Claim;
+    const AtomicsGate gate(program->layout().updatesGlobalMemory ? Shared : None);
+    auto result = decltype(work())::Faulted;
+    block.attempt([&] { result = work(); });
+    return result;
   }
 };
 
@@ -21,18 +26,15 @@ Executor::Executor() : state_(std::make_unique_for_overwrite<State>()) {}
 Executor::~Executor() = default;
 
 void Executor::bind(const Program& program, const Launch& launch, Listener* listener) {
+  state_->program = &program;
   state_->block.bind(program, launch);
   state_->block.listener = listener;
 }
 
 Executor::Status Executor::run(uint64_t first, uint64_t count) {
+  if (!state_->program->layout().isWarpForm)
+    return state_->runner.run(*state_->program, first, count) ? Status::Finished : Status::Faulted;
   return state_->guarded([&] {
-    BlockState& block = state_->block;
-    if (!block.program().layout().isWarpForm) {
-      block.moveTo(first);
-      if (count != 0) block.program().blocks()(&block, count);
-      return Status::Finished;
-    }
     Status status = Status::Finished;
     for (uint64_t index = first; index < first + count && status == Status::Finished; ++index) {
       startBlock(index);

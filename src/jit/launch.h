@@ -71,6 +71,7 @@ struct Launch {
   uint64_t addressBase = 0;          ///< Added to global addresses in 32-bit code.
   uint64_t gridId = 0;
   uint32_t smCount = 1, warpsPerSm = 64;
+  uint32_t workers = 1; ///< The host threads that share its blocks.
   uint32_t clockKilohertz = 1'000'000;
   std::array<uint32_t, 32> environment{}; ///< %envreg
 };

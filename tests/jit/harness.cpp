@@ -34,6 +34,8 @@ TestLaunch& TestLaunch::value(uint64_t contents) {
 
 bool TestLaunch::isWarpForm() const { return program_->layout().isWarpForm; }
 
+bool TestLaunch::offers(Tactic tactic) const { return program_->layout().tactics.has(tactic); }
+
 std::optional<Fault> TestLaunch::run() {
   const Launch launch{.host = this,
                       .grid = grid_,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/executor.h"
+#include "jit/runtime/tactic.h"
 
 #include <vector>
 
@@ -28,6 +29,7 @@ public:
   /// Blocks that wait take turns. Gives the first fault, if there is one.
   std::optional<Fault> run();
   bool isWarpForm() const;
+  bool offers(Tactic tactic) const;
 
   std::optional<AddressRange> reach(uint64_t address, bool forWriting) override;
   void call(std::string_view function, const Thread& thread, std::span<const uint64_t> arguments,

@@ -37,5 +37,11 @@ TEST(RandomKernels, MatchTheirModelsWithAvx2) {
   unsetenv("HEDDLE_HOST_CPU");
 }
 
+TEST(RandomKernels, MatchTheirModelsOneThreadAtATime) {
+  setenv("HEDDLE_TACTIC", "scalar", 1);
+  checkSeeds(2000, 20);
+  unsetenv("HEDDLE_TACTIC");
+}
+
 } // namespace
 } // namespace heddle::jit

@@ -103,7 +103,13 @@ uint32_t Addressing::rangeIndex() {
   auto& ranges = group_.unit.ranges;
   const Value root = rootOf(values_, address_);
   const Instruction* definition = values_.definition(root);
-  std::tuple key{Op::Move, int64_t{root.id}, access_.space, access_.op == Op::Load};
+  const unsigned counted = values_.isUniform(address_) ? 1 : 0; // See `CheckedRange::count`.
+  std::tuple key{Op::Move,
+                 int64_t{root.id},
+                 access_.space,
+                 access_.op == Op::Load,
+                 counted * elements.extent(),
+                 counted * elements.alignment};
   if (definition && (definition->op == Op::VariableAddress || definition->space == Space::Param)) {
     std::get<0>(key) = definition->op;
     std::get<1>(key) =
@@ -131,15 +137,25 @@ Addressing::Bounds Addressing::bounds() {
   }
   default: break;
   }
-  const Val range =
-      builder_.offset(pointerAt(offsetof(Context, ranges)), sizeof(CheckedRange) * rangeIndex());
-  auto member = [&](int64_t offset) {
-    return builder_.load(i64, builder_.offset(range, offset),
-                         {.alignment = 8, .aliasClass = AliasClass::Context});
-  };
-  return {member(offsetof(CheckedRange, begin)), member(offsetof(CheckedRange, end)),
-          hasFixedOrigin() ? Val{}
-                           : bitcast(member(offsetof(CheckedRange, delta)), HostType::pointer())};
+  return {rangeMember(offsetof(CheckedRange, begin)), rangeMember(offsetof(CheckedRange, end)),
+          hasFixedOrigin()
+              ? Val{}
+              : bitcast(rangeMember(offsetof(CheckedRange, delta)), HostType::pointer())};
+}
+
+Val Addressing::rangeMember(size_t offset) {
+  const Val ranges = group_.field(offsetof(Context, ranges), HostType::pointer());
+  const auto position = static_cast<int64_t>(sizeof(CheckedRange) * rangeIndex() + offset);
+  return builder_.load(i64, builder_.offset(ranges, position),
+                       {.alignment = 8, .aliasClass = AliasClass::Context});
+}
+
+/// One comparison, since the rotation turns a misaligned distance into a huge one.
+Val Addressing::isInCountedRange(Val address) {
+  const Val distance = address - rangeMember(offsetof(CheckedRange, first));
+  const Val steps = builder_.intrinsic(
+      "llvm.fshr", {distance, distance, distance.like(std::countr_zero(elements.alignment))});
+  return less(steps, rangeMember(offsetof(CheckedRange, count)));
 }
 
 bool Addressing::isProvenInside(unsigned overrun) const {
@@ -182,6 +198,10 @@ Addressing::Regular Addressing::regular(const Footprint& footprint) {
                                            : bitcast(base, HostType::pointer()),
                  .isSafe = form.holds,
                  .isGuess = form.isGuess};
+  if (shape.kind == Shape::Uniform && !inWindow && !isProvenInside(0)) {
+    result.isSafe = isInCountedRange(base);
+    return result;
+  }
 
   Val lowest = base + footprint.begin();
   Val span = zero.like((inWindow ? footprint.usedEnd() : footprint.end()) - footprint.begin());
@@ -232,8 +252,9 @@ Addressing::Scattered Addressing::plainScattered(unsigned overrun) {
     holds = holds & equal(address & (elements.alignment - 1), address.like(0));
   const Val isSafe = holds.lanes() == 1 ? holds : allActive(holds);
   if (inWindow) return {allowed.origin, address, 1, isSafe};
-  if (allowed.origin) address = address + bitcast(allowed.origin, i64);
-  return {bitcast(zero, HostType::pointer()), address, 1, isSafe};
+  const Val origin = allowed.origin ? bitcast(allowed.origin, i64) : zero;
+  return {bitcast(zero, HostType::pointer()), address + origin, 1, isSafe,
+          isProvenInside(overrun) ? Val{} : allowed.begin + origin};
 }
 
 Addressing::Scattered Addressing::scattered(unsigned overrun) {
@@ -245,7 +266,7 @@ Addressing::Scattered Addressing::scattered(unsigned overrun) {
   const Val zero = builder_.integer(64, 0);
   const Val base = indexed->base(values_, builder_) + access_.offset;
   const Val index = resize(values_.vector(indexed->index), 32, indexed->isSigned);
-  Val isSafe = equal(base & (elements.alignment - 1), zero);
+  Val isSafe = equal(base & (elements.alignment - 1), zero), harmless;
   if (!isProvenInside(overrun)) {
     // The indices in range, cut to those that mean the same as signed 32-bit numbers.
     const Val shift = zero.like(std::countr_zero(indexed->scale));
@@ -255,12 +276,13 @@ Addressing::Scattered Addressing::scattered(unsigned overrun) {
     const Val last =
         minimum(shiftRight(allowed.end - base - (elements.extent() + overrun), shift, true),
                 zero.like(INT32_MAX), true);
+    harmless = resize(first, 32);
     isSafe = isSafe & less(base, zero.like(int64_t{1} << 56)) & lessEqual(first, last, true) &
              allActive(lessEqual(index - resize(first, 32), resize(last - first, 32)));
   }
   return {allowed.origin ? builder_.offset(allowed.origin, base)
                          : bitcast(base, HostType::pointer()),
-          index, static_cast<unsigned>(indexed->scale), isSafe};
+          index, static_cast<unsigned>(indexed->scale), isSafe, harmless};
 }
 
 void Addressing::insist(Val isSafe, bool isUniform) {

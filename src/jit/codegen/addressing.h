@@ -25,6 +25,7 @@ public:
     Val base, index;
     unsigned scale = 1;
     Val isSafe;
+    Val harmless; ///< If `isSafe` and there is no window: an index that can be read.
   };
   /// `overrun` more bytes are read past each access.
   Scattered scattered(unsigned overrun);
@@ -50,6 +51,8 @@ private:
   };
   Bounds bounds();
   uint32_t rangeIndex();
+  Val rangeMember(size_t offset);
+  Val isInCountedRange(Val address);
   bool isProvenInside(unsigned overrun) const;
   bool isProvenAligned(uint64_t ones) const;
   Val allActive(Val holds) const { return ~anyLane(~holds & mask_); }

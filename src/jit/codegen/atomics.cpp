@@ -34,11 +34,21 @@ public:
       return builder_.offset(addresses.base, resize(index, 64));
     };
 
-    if (isUniform && elements_.count == 1)
-      applyTogether(pointerOf({}));
-    else
+    auto applyAll = [&](bool isContested) {
+      isContested_ = isContested;
+      if (isUniform && elements_.count == 1) return applyTogether(pointerOf({}));
       group_.forEachLane(mask_,
                          [&](Val lane) { applyLane(pointerOf(isUniform ? Val{} : lane), lane); });
+    };
+    const Val isAlone = atomic_.space == ir::Space::Shared   ? builder_.integer(1, 1)
+                        : atomic_.scope == ir::Scope::System ? builder_.integer(1, 0)
+                                                             : group_.follows(Tactic::Exclusive);
+    builder_.ifElse(
+        isAlone, [&] { applyAll(false); },
+        [&] {
+          countLocked(isUniform);
+          applyAll(true);
+        });
 
     Vals results;
     for (size_t index = 0; index < atomic_.results.size(); ++index)
@@ -48,6 +58,14 @@ public:
   }
 
 private:
+  void countLocked(bool isUniform) const {
+    if (group_.follows(Tactic::Exclusive).constant()) return;
+    const Val counter = builder_.offset(group_.context, offsetof(Context, lockedUpdates));
+    const Access access{.alignment = 8, .aliasClass = AliasClass::Context};
+    const Val updates = isUniform ? builder_.integer(64, 1) : resize(countLanes(mask_), 64);
+    builder_.store(builder_.load(updates.type(), counter, access) + updates, counter, access);
+  }
+
   unsigned resultRow(size_t element) const { return 1 + operands_.size() + element; }
 
   Val operand(size_t index, Val lane) const {
@@ -69,9 +87,9 @@ private:
   /// Replaces memory by `change` of it, and gives what it held.
   Val update(Val pointer, HostType type, const std::function<Val(Val)>& change) const {
     Access access = addressing_.hostAccess();
-    access.isVolatile = atomic_.space != ir::Space::Shared;
+    access.isVolatile = isContested_;
     const Variable old(builder_.load(type, pointer, access));
-    if (atomic_.space == ir::Space::Shared) {
+    if (!isContested_) {
       builder_.store(change(old.get()), pointer, access);
       return old.get();
     }
@@ -85,7 +103,7 @@ private:
 
   /// The host's own instruction for the op, if it has one.
   std::optional<Builder::Update> hostUpdate() const {
-    if (atomic_.space == ir::Space::Shared) return std::nullopt;
+    if (!isContested_) return std::nullopt;
     switch (kind_) {
     case AtomicOp::Add:
       return isFloat(atomic_.type) ? std::nullopt : std::optional(Builder::Update::Add);
@@ -127,7 +145,9 @@ private:
     if (atomic_.results.empty() && kind_ == AtomicOp::Add && !isFloat(atomic_.type)) {
       const Val addends =
           select(mask_, operands_[0], builder_.integer(type_.bits, 0, group_.lanes));
-      applyElement(pointer, {builder_.intrinsic("llvm.vector.reduce.add", {addends})});
+      applyElement(
+          pointer,
+          {group_.lanes == 1 ? addends : builder_.intrinsic("llvm.vector.reduce.add", {addends})});
       return;
     }
     update(pointer, type_, [&](Val old) {
@@ -150,6 +170,7 @@ private:
   const AtomicOp kind_;
   const HostType type_;
   Vals operands_;
+  bool isContested_ = true; ///< In the code being emitted, other host threads may interfere.
 };
 
 } // namespace

@@ -12,6 +12,18 @@ std::optional<Footprint> Footprint::of(const Shape& address, const Elements& ele
     return stride > -farthest && stride < farthest && stride % elements.alignment == 0;
   });
   if (!address.hasStrides() || !isPlausible) return std::nullopt;
+  Footprint result = whole(address, elements, lanes, vectorBytes);
+  if (address.isFlat()) return result;
+  // A gather or a loop takes a step for each element.
+  const size_t elementsPerPiece = size_t{lanes} * elements.count / result.pieces_.size();
+  constexpr unsigned shortRecord = 16;
+  if (address.isDynamic(0) && elements.extent() < shortRecord) return std::nullopt;
+  if (elementsPerPiece < (isStore ? 4 : 2) || (isStore && result.hasOverlap_)) return std::nullopt;
+  return result;
+}
+
+Footprint Footprint::whole(const Shape& address, const Elements& elements, unsigned lanes,
+                           unsigned vectorBytes) {
   auto offsetOf = [&](unsigned lane, unsigned element) {
     return address.knownOffset(lane) + int64_t{element} * elements.step;
   };
@@ -24,10 +36,9 @@ std::optional<Footprint> Footprint::of(const Shape& address, const Elements& ele
       offsets.push_back(offsetOf(lane, element));
   }
   std::ranges::sort(offsets);
-  if (isStore && !address.isFlat() && std::ranges::adjacent_find(offsets) != offsets.end())
-    return std::nullopt;
 
   Footprint result;
+  result.hasOverlap_ = std::ranges::adjacent_find(offsets) != offsets.end();
   std::vector<int64_t> starts;
   const int64_t window = address.isFlat() ? elements.bytes : vectorBytes;
   for (const int64_t offset : offsets) {
@@ -35,9 +46,6 @@ std::optional<Footprint> Footprint::of(const Shape& address, const Elements& ele
     const auto position = static_cast<unsigned>((offset - starts.back()) / elements.bytes);
     result.pieceLength_ = std::max(result.pieceLength_, std::bit_ceil(position + 1));
   }
-  // A gather or a loop takes a step for each element.
-  const size_t elementsPerPiece = size_t{lanes} * elements.count / (starts.size() * rows.size());
-  if (elementsPerPiece < (isStore ? 4 : 2)) return std::nullopt;
 
   for (const unsigned row : rows)
     for (const int64_t start : starts) result.pieces_.push_back({row, start});

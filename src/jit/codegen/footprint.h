@@ -13,6 +13,9 @@ public:
   /// Nothing if the lanes are too scattered for pieces to beat a gather or a loop.
   static std::optional<Footprint> of(const Shape& address, const Elements& elements, unsigned lanes,
                                      unsigned vectorBytes, bool isStore);
+  /// However many pieces it takes. The address has strides.
+  static Footprint whole(const Shape& address, const Elements& elements, unsigned lanes,
+                         unsigned vectorBytes);
 
   struct Piece {
     unsigned row;   ///< The lane bits with dynamic strides that are set in it.
@@ -36,6 +39,7 @@ private:
   std::vector<Place> places_;
   unsigned lanes_ = 0, pieceLength_ = 1;
   int64_t end_ = 0, usedEnd_ = 0;
+  bool hasOverlap_ = false;
 };
 
 } // namespace heddle::jit

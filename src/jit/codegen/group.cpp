@@ -42,6 +42,12 @@ Val Group::special(const ir::Operation& operation) const {
   return field(offsetof(Context, special) + sizeof(uint64_t) * operation.mode, type);
 }
 
+Val Group::follows(Tactic tactic) const {
+  if (!plan.tables.layout.tactics.has(tactic)) return builder.integer(1, 0);
+  const Val current = field(offsetof(Context, tactic), HostType::integer(8));
+  return equal(current, current.like(static_cast<int64_t>(tactic)));
+}
+
 Val Group::slotAddress(const Slot& slot) const {
   const Val slots = field(offsetof(Context, slots), HostType::pointer());
   return builder.offset(
@@ -66,12 +72,14 @@ void Group::storeSlot(const Slot& slot, Val value, Val mask) const {
     builder.store(select(mask, value, loadSlot(slot)), slotAddress(slot), slotAccess);
 }
 
-Val Group::scratchAddress(unsigned row, unsigned bits, Val lane) const {
+Val Group::scratchRow(unsigned row) const {
   if (row >= Context::scratchRows)
     fail("an instruction has more than {} operands", Context::scratchRows);
-  const Val start =
-      builder.offset(context, offsetof(Context, scratch) + row * sizeof(NativeCall::Lanes));
-  return lane ? builder.offset(start, resize(lane, 64) * (bits / 8)) : start;
+  return builder.offset(context, offsetof(Context, scratch) + row * sizeof(NativeCall::Lanes));
+}
+
+Val Group::scratchAddress(unsigned row, unsigned bits, Val lane) const {
+  return lane ? builder.offset(scratchRow(row), resize(lane, 64) * (bits / 8)) : scratchRow(row);
 }
 
 Val Group::loadScratch(unsigned row, HostType type, Val lane) const {
@@ -95,6 +103,7 @@ void Group::call(std::string_view service, const ir::Instruction& instruction, S
 }
 
 void Group::forEachLane(Val mask, const std::function<void(Val lane)>& body) const {
+  if (lanes == 1) return body(builder.integer(64, 0));
   if (mask.constant()) {
     const Variable next(builder.integer(64, 0));
     builder.doWhile([&] {

@@ -15,7 +15,7 @@ struct Unit {
   Builder builder;
   Plan plan; ///< Its tables gain the sites.
   /// Accesses that derive from one pointer share a `CheckedRange`.
-  std::map<std::tuple<ir::Op, int64_t, ir::Space, bool>, uint32_t> ranges;
+  std::map<std::tuple<ir::Op, int64_t, ir::Space, bool, unsigned, unsigned>, uint32_t> ranges;
 };
 
 /// The surroundings of the code for one group of lanes: the context, slots and runtime services.
@@ -37,6 +37,8 @@ public:
   /// A member of the context that stays fixed while the code runs.
   Val field(size_t offset, HostType type) const;
   Val special(const ir::Operation& operation) const;
+  /// Whether the code is being run by `tactic`: false from the start if the plan lacks it.
+  Val follows(Tactic tactic) const;
   Val fullMask() const { return builder.integer(1, 1, lanes); }
   Val maskFrom(Val bits) const { return bitcast(resize(bits, lanes), HostType::integer(1, lanes)); }
 
@@ -44,6 +46,8 @@ public:
   Val loadSlot(const Slot& slot) const;
   void storeSlot(const Slot& slot, Val value, Val mask) const;
 
+  /// Rows follow each other, so this also reaches those after it.
+  Val scratchRow(unsigned row) const;
   /// Entry `lane` of a row of scratch memory, as an array of `type`; by default the first.
   Val loadScratch(unsigned row, HostType type, Val lane = {}) const;
   void storeScratch(unsigned row, Val value, Val lane = {}) const;

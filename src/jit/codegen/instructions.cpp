@@ -41,9 +41,7 @@ Vals emitSlotOp(const Group& group, Values& values, const Instruction& instructi
   const ir::Value source = instruction.sources[0];
   if (instruction.op == Op::SlotCount) {
     const Variable& count = hooks.blockSlot(instruction.index);
-    count.set(count.get() + resize(group.builder.intrinsic(
-                                       "llvm.ctpop", {maskBits(mask & values.vector(source))}),
-                                   32));
+    count.set(count.get() + countLanes(mask & values.vector(source)));
   } else if (slot.kind == Slot::Block) {
     hooks.blockSlot(instruction.index).set(firstActive(values.narrowest(source), mask));
   } else {

@@ -1,8 +1,7 @@
 #include "jit/codegen/addressing.h"
+#include "jit/codegen/lane_loop.h"
 #include "jit/codegen/memory.h"
-
-#include <algorithm>
-#include <bit>
+#include "jit/codegen/pieces.h"
 
 namespace heddle::jit {
 
@@ -89,87 +88,36 @@ private:
     if (isLoad_ && isUniform_ && addressing_.hasFixedOrigin()) {
       // The runtime only has to approve, so the loads stay free to fold into what uses them.
       addressing_.insist(regular.isSafe, true);
-      return loadPieces(footprint, regular);
+      return accessPieces(footprint, regular);
     }
     // Idle lanes often point past a small shared array, and a wrong guess is no rare event either.
     const bool hasFallback =
         hasWindow(access_.space) || (regular.isGuess && !group_.plan.isLarge());
     either(
-        regular.isSafe,
-        [&] { isLoad_ ? loadPieces(footprint, regular) : storePieces(footprint, regular); },
+        regular.isSafe, [&] { accessPieces(footprint, regular); },
         [&] { hasFallback ? emitScattered() : callRuntime(); });
   }
 
-  Val pointerTo(const Footprint::Piece& piece, const Addressing::Regular& regular) {
-    return builder_.offset(addressing_.rowPointer(regular, piece.row), piece.offset);
-  }
-
-  void loadPieces(const Footprint& footprint, const Addressing::Regular& regular) {
-    const unsigned length = footprint.pieceLength();
-    Vals pieces;
+  Pieces piecesOf(const Footprint& footprint, const Addressing::Regular& regular) const {
+    Vals pointers;
     for (const Footprint::Piece& piece : footprint.pieces())
-      pieces.push_back(builder_.load(HostType::integer(bits_, length), pointerTo(piece, regular),
-                                     addressing_.hostAccess()));
-
-    // LLVM splits wide shuffles badly, so each of the host's vectors gets its own.
-    const unsigned lanes = isUniform_ ? 1 : group_.lanes;
-    const unsigned chunkLanes = std::min(lanes, builder_.host().vectorBits / bits_);
-    for (unsigned element = 0; element < elements_.count; ++element) {
-      Vals chunks;
-      for (unsigned first = 0; first < lanes; first += chunkLanes) {
-        std::vector<unsigned> used;
-        std::vector<int> indices;
-        for (unsigned lane = first; lane < first + chunkLanes; ++lane) {
-          const auto [piece, position] = footprint.placeOf(lane, element);
-          const size_t order = std::ranges::find(used, piece) - used.begin();
-          if (order == used.size()) used.push_back(piece);
-          indices.push_back(static_cast<int>(order * length + position));
-        }
-        used.resize(std::bit_ceil(used.size()), used.back());
-        Vals sources;
-        for (const unsigned piece : used) sources.push_back(pieces[piece]);
-        chunks.push_back(shuffle(concatenate(sources), indices));
-      }
-      results_[element] = concatenate(chunks);
-    }
+      pointers.push_back(builder_.offset(addressing_.rowPointer(regular, piece.row), piece.offset));
+    return {group_, footprint, elements_, std::move(pointers), addressing_.hostAccess()};
   }
 
-  void storePieces(const Footprint& footprint, const Addressing::Regular& regular) {
-    const auto& pieces = footprint.pieces();
-    if (values_.shape(access_.sources[0]).isFlat()) {
-      for (size_t element = 0; element < data_.size(); ++element)
-        builder_.store(lastActive(data_[element], mask_), pointerTo(pieces[element], regular),
-                       addressing_.hostAccess());
-      return;
-    }
-    const unsigned length = footprint.pieceLength(), lanes = group_.lanes;
-    std::vector sources(pieces.size(), std::vector<int>(length, -1));
-    Vals all;
-    for (unsigned element = 0; element < elements_.count; ++element) {
-      all.push_back(splat(data_[element], lanes));
-      for (unsigned lane = 0; lane < lanes; ++lane) {
-        const auto [piece, position] = footprint.placeOf(lane, element);
-        sources[piece][position] = static_cast<int>(element * lanes + lane);
-      }
-    }
-    all.resize(std::bit_ceil(all.size()), all.back());
-    const Val data = concatenate(all);
-    for (size_t piece = 0; piece < pieces.size(); ++piece) {
-      std::vector<int> owners;
-      std::vector<int64_t> isOwned;
-      for (const int source : sources[piece]) {
-        owners.push_back(source < 0 ? 0 : source % static_cast<int>(lanes));
-        isOwned.push_back(source >= 0);
-      }
-      builder_.maskedStore(shuffle(data, sources[piece]), pointerTo(pieces[piece], regular),
-                           shuffle(mask_, owners) & builder_.integers(1, isOwned),
-                           addressing_.hostAccess());
-    }
+  void accessPieces(const Footprint& footprint, const Addressing::Regular& regular) {
+    const Pieces pieces = piecesOf(footprint, regular);
+    if (isLoad_)
+      results_ = pieces.load(isUniform_ ? 1 : group_.lanes);
+    else if (values_.shape(access_.sources[0]).isFlat())
+      pieces.storeLast(data_, mask_);
+    else
+      pieces.store(data_, mask_);
   }
 
   /// The host's gathers are only quick on what is in its caches.
   bool gathers() const {
-    return isLoad_ && builder_.host().avx512 &&
+    return isLoad_ && builder_.host().avx512 && group_.lanes > 1 &&
            (hasWindow(access_.space) || access_.space == ir::Space::Const);
   }
 
@@ -178,7 +126,9 @@ private:
     const Addressing::Scattered scattered =
         addressing_.scattered(gathers() && bits_ < 32 ? 4 - elements_.bytes : 0);
     auto access = [&] {
-      gathers() ? gather(scattered) : isLoad_ ? loadLanes(scattered) : storeLanes(scattered);
+      if (gathers()) return gather(scattered);
+      const LaneLoop loop(group_, elements_, scattered, addressing_.hostAccess(), mask_);
+      isLoad_ ? void(results_ = loop.load()) : loop.store(data_);
     };
     if (!hasWindow(access_.space)) return either(scattered.isSafe, access, [&] { callRuntime(); });
     addressing_.insist(scattered.isSafe, isUniform_);
@@ -193,39 +143,6 @@ private:
                                          addressing_.hostAccess());
       results_[element] = resize(select(mask_, loaded, loaded.like(0)), bits_);
     }
-  }
-
-  void forEachElement(const Addressing::Scattered& scattered,
-                      const std::function<void(Val lane, unsigned element, Val pointer)>& body) {
-    group_.storeScratch(0, splat(scattered.index, group_.lanes));
-    group_.forEachLane(mask_, [&](Val lane) {
-      const Val index = group_.loadScratch(0, HostType::integer(scattered.index.bits()), lane);
-      const Val pointer =
-          builder_.offset(scattered.base, resize(index, 64, true) * scattered.scale);
-      for (unsigned element = 0; element < elements_.count; ++element)
-        body(lane, element, builder_.offset(pointer, int64_t{element} * elements_.step));
-    });
-  }
-
-  void loadLanes(const Addressing::Scattered& scattered) {
-    forEachElement(scattered, [&](Val lane, unsigned element, Val pointer) {
-      group_.storeScratch(
-          1 + element, builder_.load(HostType::integer(bits_), pointer, addressing_.hostAccess()),
-          lane);
-    });
-    collectResults();
-  }
-
-  /// Scalar stores beat the host's scatter instructions, and cost nothing for idle lanes.
-  void storeLanes(const Addressing::Scattered& scattered) {
-    for (size_t element = 0; element < data_.size(); ++element)
-      if (data_[element].lanes() > 1) group_.storeScratch(1 + element, data_[element]);
-    forEachElement(scattered, [&](Val lane, unsigned element, Val pointer) {
-      const Val value = data_[element].lanes() > 1
-                            ? group_.loadScratch(1 + element, HostType::integer(bits_), lane)
-                            : data_[element];
-      builder_.store(value, pointer, addressing_.hostAccess());
-    });
   }
 
   const Group& group_;

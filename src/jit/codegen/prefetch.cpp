@@ -16,6 +16,8 @@ void emitPrefetch(const Group& group, const Values& values, const ir::Instructio
 
   Builder& builder = group.builder;
   const LinearForm form = values.linear(prefetch.sources[0]);
+  // A line that is written past the caches must not be fetched into them.
+  const Val isWanted = ~(builder.integer(1, prefetch.mode) & group.follows(Tactic::Streaming));
   for (const auto& [row, offset] : lines) {
     Val address = form.base;
     for (unsigned bit = 0; bit < maxLaneBits; ++bit)
@@ -23,8 +25,11 @@ void emitPrefetch(const Group& group, const Values& values, const ir::Instructio
     const Val pointer =
         builder.offset(bitcast(address, HostType::pointer()), offset + prefetch.offset);
     constexpr int64_t allCaches = 3, data = 1;
-    builder.intrinsic("llvm.prefetch", {pointer, builder.integer(32, prefetch.mode),
-                                        builder.integer(32, allCaches), builder.integer(32, data)});
+    builder.ifThen(isWanted, [&] {
+      builder.intrinsic("llvm.prefetch",
+                        {pointer, builder.integer(32, prefetch.mode),
+                         builder.integer(32, allCaches), builder.integer(32, data)});
+    });
   }
 }
 

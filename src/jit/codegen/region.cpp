@@ -41,13 +41,24 @@ private:
     if (structure_[id].isHeader) return;
     const BlockId block = structure_[id].block;
     for (const Instruction& phi : phisOf(function_.blocks[block])) {
-      const HostType type = HostType::integer(function_.bits(phi.result()),
-                                              values_.isUniform(phi.result()) ? 1 : group_.lanes);
+      HostType type = HostType::integer(function_.bits(phi.result()),
+                                        values_.isUniform(phi.result()) ? 1 : group_.lanes);
+      if (type.lanes == 1 && carriesFloats(phi)) type.kind = HostType::Float;
       // Idle lanes get zero because LLVM lets an undefined one spoil whatever tests the vector.
       phis_[phi.result().id] =
-          Variable(divergence_.isCoherent(block) ? builder_.undefined(type)
-                                                 : builder_.integer(type.bits, 0, type.lanes));
+          Variable(divergence_.isCoherent(block)
+                       ? builder_.undefined(type)
+                       : bitcast(builder_.integer(type.bits, 0, type.lanes), type));
     }
+  }
+
+  /// Scalar floats have registers of their own, and the way there and back is slow.
+  bool carriesFloats(const Instruction& phi) const {
+    return std::ranges::any_of(phi.sources, [&](ir::Value source) {
+      const Instruction* definition = values_.definition(source);
+      return definition && info(definition->op).family == ir::Family::Float &&
+             function_.bits(source) >= 32;
+    });
   }
 
   void emitLoop(NodeId header, Val mask) {
@@ -95,7 +106,7 @@ private:
     const ir::Block& block = function_.blocks[id];
     for (const Instruction& instruction : block.instructions) {
       if (instruction.op == Op::Phi)
-        values_.define(instruction.result(), phis_[instruction.result().id].get(), mask);
+        values_.define(instruction.result(), asInteger(phis_[instruction.result().id].get()), mask);
       else if (!isTerminator(instruction.op))
         emitInstruction(group_, values_, instruction, mask, hooks_);
     }
@@ -115,8 +126,9 @@ private:
     const size_t edge = function_.predecessorIndex(from, to);
     for (const Instruction& phi : phisOf(function_.blocks[to])) {
       const Variable& variable = phis_[phi.result().id];
-      const Val value = values_.isUniform(phi.result()) ? values_.scalar(phi.sources[edge])
-                                                        : values_.vector(phi.sources[edge]);
+      const Val value = values_.isUniform(phi.result())
+                            ? bitcast(values_.scalar(phi.sources[edge]), variable.type())
+                            : values_.vector(phi.sources[edge]);
       // Of coherent edges, the one that is taken is the last to be reached.
       variable.set(divergence_.isCoherent(to) ? value
                                               : select(mask & condition, value, variable.get()));

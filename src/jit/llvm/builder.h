@@ -119,6 +119,8 @@ Val concatenate(std::span<const Val> parts);
 /// Lane `i` of a mask as bit `i` of an integer with as many bits as the mask has lanes.
 Val maskBits(Val mask);
 Val anyLane(Val mask);
+/// As a 32-bit integer.
+Val countLanes(Val mask);
 
 using Label = LLVMBasicBlockRef;
 
@@ -131,6 +133,7 @@ struct Access {
   unsigned alignment = 1;
   AliasClass aliasClass = AliasClass::Any;
   bool isVolatile = false;
+  bool isStreaming = false; ///< A store that goes past the caches.
 };
 
 /// Builds one LLVM module.
@@ -181,8 +184,7 @@ public:
   Val offset(Val pointer, int64_t bytes);
   Val load(HostType type, Val pointer, const Access& access = {});
   void store(Val value, Val pointer, const Access& access = {});
-  /// These become plain accesses under a constant full mask. Other lanes load as undefined.
-  Val maskedLoad(HostType type, Val pointer, Val mask, const Access& access = {});
+  /// A plain store under a constant full mask.
   void maskedStore(Val value, Val pointer, Val mask, const Access& access = {});
   /// Lane `i` comes from `base + indices[i] * scale`, with the indices signed.
   Val gather(HostType type, Val base, Val indices, unsigned scale, Val mask,

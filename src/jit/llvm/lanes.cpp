@@ -110,6 +110,10 @@ Val maskBits(Val mask) {
   return mask.builder().integer(mask.lanes(), static_cast<int64_t>(bits));
 }
 
+Val countLanes(Val mask) {
+  return resize(mask.builder().intrinsic("llvm.ctpop", {maskBits(mask)}), 32);
+}
+
 Val anyLane(Val mask) {
   if (mask.lanes() == 1) return mask;
   const Val bits = maskBits(mask);

@@ -88,22 +88,10 @@ Val Builder::load(HostType type, Val pointer, const Access& access) {
 void Builder::store(Val value, Val pointer, const Access& access) {
   LLVMValueRef store = LLVMBuildStore(builder_, value.raw(), pointer.raw());
   configure(store, access);
+  if (access.isStreaming)
+    setMetadata({*this, store}, "nontemporal",
+                node(context_, {LLVMValueAsMetadata(integer(32, 1).raw())}));
   classify({*this, store}, access);
-}
-
-Val Builder::maskedLoad(HostType type, Val pointer, Val mask, const Access& access) {
-  if (const auto known = mask.constant())
-    return *known != 0 ? load(type, pointer, access) : undefined(type);
-  if (type.lanes == 1) {
-    const Variable result(*this, type);
-    ifThen(mask, [&] { result.set(load(type, pointer, access)); });
-    return result.get();
-  }
-  const std::array arguments{pointer, integer(32, access.alignment), mask, undefined(type)};
-  return pinned(*this, access, [&] {
-    return classify(intrinsic("llvm.masked.load", std::array{type, pointer.type()}, arguments),
-                    access);
-  });
 }
 
 void Builder::maskedStore(Val value, Val pointer, Val mask, const Access& access) {
@@ -124,7 +112,6 @@ Val Builder::gather(HostType type, Val base, Val indices, unsigned scale, Val ma
                     const Access& access) {
   LLVMTypeRef step = LLVMArrayType2(rawType(HostType::integer(8)), scale);
   const Val pointers = elementAddress(step, base, splat(indices, type.lanes));
-  if (type.lanes == 1) return maskedLoad(type, pointers, mask, access);
   const std::array arguments{pointers, integer(32, access.alignment), mask, undefined(type)};
   return pinned(*this, access, [&] {
     return classify(intrinsic("llvm.masked.gather", std::array{type, pointers.type()}, arguments),

@@ -8,7 +8,18 @@ using ir::AtomicOp;
 Val floatUpdate(const ir::Operation& operation, ir::Op op, Val old, Val operand) {
   // The adder beside the L2 cache flushes singles. Shared memory uses the SM's own.
   const bool flush = operation.type == ir::Type::F32 && operation.space != ir::Space::Shared;
-  return emitFloat({.op = op, .type = operation.type, .flush = flush}, {old, operand});
+  auto exact = [&] {
+    return emitFloat({.op = op, .type = operation.type, .flush = flush}, {old, operand});
+  };
+  if (operation.type != ir::Type::F32 || op != ir::Op::FAdd || old.lanes() != 1) return exact();
+
+  // Flushing and NaNs take most of the code, and no denormal addend can move a sum this large.
+  Builder& builder = old.builder();
+  const Val sum = asFloat(old) + asFloat(operand);
+  const Variable result(asInteger(sum));
+  const Val isOrdinary = less(sum.likeFloat(0x1p-96), builder.intrinsic("llvm.fabs", {sum}));
+  builder.ifThen(~isOrdinary, [&] { result.set(exact()); }, Likelihood::Unlikely);
+  return result.get();
 }
 
 } // namespace

@@ -52,10 +52,16 @@ bool seesWarps(const Instruction& instruction) {
          instruction.order == ir::Order::Volatile;
 }
 
+bool mayShare(const Instruction& instruction) {
+  return info(instruction.op).family == ir::Family::Memory && instruction.op != Op::Fence &&
+         (instruction.space == ir::Space::Shared || instruction.space == ir::Space::Generic);
+}
+
 Geometry chooseGeometry(const ir::Kernel& kernel, const Specialisation& specialisation) {
   const Dim3 block = specialisation.block;
   Geometry geometry{.block = block, .padded = block, .maxGridX = specialisation.maxGridX};
-  if (block.y * block.z == 1 || anyInstruction(kernel, seesWarps) ||
+  if (specialisation.isScalar) geometry.lanes = 1;
+  if (specialisation.isScalar || block.y * block.z == 1 || anyInstruction(kernel, seesWarps) ||
       !hasOnlyPlainBarriers(kernel.entry()))
     return geometry;
   geometry.padded.x = block.x < warpSize ? std::bit_ceil(block.x) : roundUp(block.x, warpSize);
@@ -68,11 +74,8 @@ Geometry chooseGeometry(const ir::Kernel& kernel, const Specialisation& speciali
 uint32_t chooseLanes(const ir::Function& function, const Divergence& divergence,
                      const Geometry& geometry, unsigned vectorBits) {
   // All 32 lanes finish a shared access before any starts the next.
-  const bool sharesMemory = anyInstruction(function, [](const Instruction& instruction) {
-    return info(instruction.op).family == ir::Family::Memory && instruction.op != Op::Fence &&
-           (instruction.space == ir::Space::Shared || instruction.space == ir::Space::Generic);
-  });
-  const uint32_t fewest = sharesMemory ? warpSize : std::max(vectorBits / 32, 8U);
+  const uint32_t fewest =
+      anyInstruction(function, mayShare) ? warpSize : std::max(vectorBits / 32, 8U);
 
   const Dim3 padded = geometry.padded;
   auto fitsRows = [&](uint32_t lanes) {

@@ -8,6 +8,8 @@ namespace heddle::jit {
 
 /// Whether an instruction shows, or depends on, which threads share a warp.
 bool seesWarps(const ir::Instruction& instruction);
+/// Whether it may access shared memory.
+bool mayShare(const ir::Instruction& instruction);
 
 /// Lays the block over groups of one warp, with its rows padded if the kernel cannot tell.
 Geometry chooseGeometry(const ir::Kernel& kernel, const Specialisation& specialisation);

@@ -136,6 +136,13 @@ std::vector<Value> regroup(Builder& builder, const std::vector<Value>& parts, un
   return result;
 }
 
+void defineRegrouped(Builder& builder, const std::vector<Value>& results,
+                     const std::vector<Value>& parts) {
+  const std::vector<Value> values = regroup(builder, parts, builder.function.bits(results[0]));
+  for (size_t index = 0; index < values.size(); ++index)
+    define(builder, results[index], values[index]);
+}
+
 } // namespace
 
 void lowerOps(ir::Kernel& kernel, Tables& tables) {
@@ -233,6 +240,41 @@ void breakUpIfHuge(ir::Function& function) {
   });
 }
 
+void dropUnreadResults(ir::Function& function) {
+  std::vector<bool> isRead(function.valueCount());
+  for (const ir::Block& block : function.blocks)
+    for (const Instruction& instruction : block.instructions)
+      instruction.forEachUse([&](Value value) { isRead[value.id] = true; });
+  for (ir::Block& block : function.blocks)
+    for (Instruction& instruction : block.instructions)
+      if (instruction.op == Op::Atomic &&
+          std::ranges::none_of(instruction.results, [&](Value value) { return isRead[value.id]; }))
+        instruction.results.clear();
+}
+
+void widenSmallElements(ir::Function& function) {
+  rewrite(function, [&](Builder& builder, const Instruction& access) {
+    if (access.op != Op::Load && access.op != Op::Store) return false;
+    const Elements elements(access, access.sources.size(), access.results.size());
+    if (elements.count == 1 || elements.bytes >= 4) return false;
+    const unsigned wordBits = 8 * std::min(elements.extent(), 4U);
+    ir::Operation wide = access;
+    wide.type = ir::integerType(wordBits);
+    if (access.op == Op::Store) {
+      std::vector<Value> sources =
+          regroup(builder, {access.sources.begin() + 1, access.sources.end()}, wordBits);
+      sources.insert(sources.begin(), access.sources[0]);
+      builder.append(wide, {}, sources);
+      return true;
+    }
+    std::vector<Value> words(8 * elements.extent() / wordBits);
+    for (Value& word : words) word = function.newValue(wordBits);
+    builder.append(wide, words, access.sources);
+    defineRegrouped(builder, access.results, words);
+    return true;
+  });
+}
+
 void interleaveLocalMemory(ir::Function& function, unsigned lanes) {
   rewrite(function, [&](Builder& builder, const Instruction& access) {
     if ((access.op != Op::Load && access.op != Op::Store) || access.space != ir::Space::Local)
@@ -261,11 +303,7 @@ void interleaveLocalMemory(ir::Function& function, unsigned lanes) {
       else
         words.push_back(builder.compute(word, wordBits, {address}));
     }
-    if (access.op == Op::Load) {
-      const std::vector<Value> loaded = regroup(builder, words, 8 * elements.bytes);
-      for (size_t index = 0; index < loaded.size(); ++index)
-        define(builder, access.results[index], loaded[index]);
-    }
+    if (access.op == Op::Load) defineRegrouped(builder, access.results, words);
     return true;
   });
 }

@@ -24,6 +24,12 @@ void lowerControl(ir::Function& function);
 /// form, which keeps LLVM's time in proportion to the kernel's size.
 void breakUpIfHuge(ir::Function& function);
 
+/// Makes reductions of the atomics whose results nobody reads.
+void dropUnreadResults(ir::Function& function);
+
+/// Makes a vector access of bytes or halves one of words, which need fewer shuffles.
+void widenSmallElements(ir::Function& function);
+
 /// Rewrites local accesses as ones of a word or less, at offsets in a group's interleaved memory.
 void interleaveLocalMemory(ir::Function& function, unsigned lanes);
 

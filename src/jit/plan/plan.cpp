@@ -10,6 +10,7 @@
 #include "jit/plan/prefetch.h"
 #include "jit/plan/regions.h"
 #include "jit/plan/rewrite.h"
+#include "jit/plan/tactics.h"
 #include "jit/plan/waits.h"
 
 namespace heddle::jit {
@@ -109,6 +110,7 @@ Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const Hos
     lowerControl(function);
     breakUpIfHuge(function);
     insertYields(function);
+    dropUnreadResults(function);
     insertRendezvous(function, geometry, &function == &kernel.entry());
     splitAtSuspensions(function);
   });
@@ -117,11 +119,13 @@ Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const Hos
   layout.mayWait =
       anyInstruction(kernel, [](const ir::Instruction& i) { return i.op == Op::Yield; });
   layout.hasCalls = anyInstruction(kernel, isCall);
-  if (!layout.isWarpForm && !needsWholeWarps)
+  layout.updatesGlobalMemory = anyInstruction(kernel, updatesGlobalMemory);
+  if (!layout.isWarpForm && !needsWholeWarps && !specialisation.isScalar)
     geometry.lanes = chooseLanes(kernel.entry(), Divergence(kernel.entry(), plan.question()),
                                  geometry, host.vectorBits);
 
   forEachBody(kernel, [&](ir::Function& function) {
+    widenSmallElements(function);
     interleaveLocalMemory(function, geometry.lanes);
     passOperandsInSlots(function, plan);
   });
@@ -133,6 +137,8 @@ Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const Hos
   layOutSlots(plan.tables);
   for (const ir::Function& region : plan.regions)
     for (const ir::Block& block : region.blocks) plan.instructionCount += block.instructions.size();
+  if (!layout.isWarpForm && !specialisation.isScalar)
+    layout.tactics = chooseTactics(plan, needsWholeWarps);
   return plan;
 }
 

@@ -131,7 +131,8 @@ Shape scaled(const Shape& a, const Shape& by, std::optional<uint64_t> factor) {
 template <class Map>
 Shape bitwise(const Shape& a, Map map) {
   if (laneField(a)) return mapStrides(a, Shape::Linear, map);
-  const bool plausible = std::ranges::all_of(a.strides, [](int64_t stride) {
+  // Neighbours that lie an unknown distance apart share no pattern of bits.
+  const bool plausible = !a.isDynamic(0) && std::ranges::all_of(a.strides, [](int64_t stride) {
     return stride == 0 || std::has_single_bit(uint64_t(stride));
   });
   return plausible ? mapStrides(a, Shape::Guessed, map) : withKind(Shape::Varying);

@@ -28,7 +28,7 @@ void BlockState::bind(const Program& program, const Launch& launch) {
   constexpr unsigned sharedAllocationUnit = 128, cacheLine = 64;
   sharedBytes =
       roundUp(layout.dynamicSharedStart + launch.dynamicSharedBytes, sharedAllocationUnit);
-  parameterBytes = layout.parameterBytes;
+  const size_t parameterBytes = layout.parameterBytes;
   localBytes = stackBytes(program.tables(), launch) * geometry().lanes;
 
   // One after another, so that each part is slack for its neighbours.
@@ -47,9 +47,8 @@ void BlockState::bind(const Program& program, const Launch& launch) {
       memory_.get() + slackBytes + -reinterpret_cast<uintptr_t>(memory_.get()) % cacheLine;
   for (const auto& [pointer, bytes] : parts)
     *pointer = std::exchange(next, next + roundUp(bytes, cacheLine));
-  std::ranges::copy(
-      launch.parameters.first(std::min<size_t>(parameterBytes, launch.parameters.size())),
-      parameters);
+  std::ranges::copy(launch.parameters.first(std::min(parameterBytes, launch.parameters.size())),
+                    parameters);
 
   rangeStorage_.assign(layout.ranges, {});
   ranges = rangeStorage_.data();

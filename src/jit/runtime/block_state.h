@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jit/listener.h"
+#include "jit/runtime/flush_mode.h"
 #include "jit/runtime/program.h"
 
 #include <csetjmp>
@@ -21,6 +22,14 @@ public:
   Dim3 block() const;
   Dim3 threadAt(uint32_t group, unsigned lane) const;
 
+  /// Runs compiled code through `work`. Returns false if a fault cut it short.
+  template <class Work>
+  bool attempt(Work work) {
+    const FlushMode mode(program_->layout().flushesDenormals);
+    if (_setjmp(escape) != 0) return false;
+    work();
+    return true;
+  }
   /// Records the fault with its place, for `escape` or the scheduler to report.
   void record(Fault fault, uint32_t group, unsigned lane, const ir::Location& location);
 

@@ -2,6 +2,7 @@
 
 #include "jit/runtime/geometry.h"
 #include "jit/runtime/native.h"
+#include "jit/runtime/tactic.h"
 
 // What compiled code and the runtime agree on.
 namespace heddle::jit {
@@ -9,6 +10,9 @@ namespace heddle::jit {
 /// Addresses that an access may use without asking again. The host address is `delta` further on.
 struct CheckedRange {
   int64_t begin = 1, end = 0, delta = 0;
+  /// For accesses of one size at uniform addresses: the first aligned address that will do, and
+  /// how many will.
+  uint64_t first = 0, count = 0;
 };
 
 /// Lanes that left a region of the warp form by one exit.
@@ -24,9 +28,11 @@ struct Context {
   static constexpr uint32_t slackBytes = 64 << 10;
 
   std::byte *shared = nullptr, *local = nullptr, *parameters = nullptr, *slots = nullptr;
-  uint32_t sharedBytes = 0, parameterBytes = 0;
-  uint32_t localBytes = 0; ///< Of one group, whose threads' words are interleaved.
-  uint32_t released = 0;   ///< The lanes that take part in an exchange.
+  Tactic tactic = Tactic::Plain;
+  uint32_t sharedBytes = 0;
+  uint32_t localBytes = 0;    ///< Of one group, whose threads' words are interleaved.
+  uint32_t released = 0;      ///< The lanes that take part in an exchange.
+  uint64_t lockedUpdates = 0; ///< Atomics that `Tactic::Exclusive` would have made cheap.
   CheckedRange* ranges = nullptr;
   const uint64_t* symbols = nullptr;
   /// By `ir::SpecialRegister`, for those that are the same throughout a block.

@@ -1,14 +1,35 @@
 #include "jit/runtime/program.h"
 
 #include "jit/runtime/services.h"
+#include "support/environment.h"
+#include "support/error.h"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <atomic>
 
 namespace heddle::jit {
 
-Program::Program(Compiled compiled, std::vector<std::string> files)
+namespace {
+
+std::atomic<uint64_t> lastId = 0;
+
+std::optional<Tactic> askedFor(Tactics offered) {
+  const std::optional<std::string> name = environmentVariable("HEDDLE_TACTIC");
+  if (!name) return std::nullopt;
+  const auto* found = std::ranges::find(tacticNames, *name);
+  if (found == tacticNames.end())
+    fail("HEDDLE_TACTIC: '{}' is not plain, streaming, scalar or exclusive", *name);
+  const auto tactic = static_cast<Tactic>(found - tacticNames.begin());
+  return offered.has(tactic) ? tactic : Tactic::Plain;
+}
+
+} // namespace
+
+Program::Program(Compiled compiled, std::vector<std::string> files,
+                 std::shared_ptr<const Program> scalarTwin)
     : tables_(std::move(compiled.tables)), files_(std::move(files)),
-      object_(compiled.object, findService) {
+      object_(compiled.object, findService), scalarTwin_(std::move(scalarTwin)), id_(++lastId),
+      forcedTactic_(askedFor(layout().tactics)) {
   if (!layout().isWarpForm) {
     blocks_ = reinterpret_cast<BlockFunction>(object_.symbol(std::string(blockFunctionName)));
     return;

@@ -4,13 +4,22 @@
 #include "jit/runtime/loaded_object.h"
 #include "jit/runtime/tables.h"
 
+#include <memory>
+
 namespace heddle::jit {
 
 class Program {
 public:
-  /// `files` are those that the locations in the tables refer to.
-  Program(Compiled compiled, std::vector<std::string> files);
+  /// `files` are those that the locations in the tables refer to. There is a twin if the
+  /// tactics include the scalar one.
+  Program(Compiled compiled, std::vector<std::string> files,
+          std::shared_ptr<const Program> scalarTwin = nullptr);
 
+  /// Not 0, and never used again.
+  uint64_t id() const { return id_; }
+  const Program& scalarTwin() const { return *scalarTwin_; }
+  /// What `HEDDLE_TACTIC` asks for; the plain one if the program lacks that.
+  std::optional<Tactic> forcedTactic() const { return forcedTactic_; }
   const Tables& tables() const { return tables_; }
   const Layout& layout() const { return tables_.layout; }
   BlockFunction blocks() const { return blocks_; }
@@ -23,6 +32,9 @@ private:
   Tables tables_;
   std::vector<std::string> files_;
   LoadedObject object_;
+  std::shared_ptr<const Program> scalarTwin_;
+  uint64_t id_;
+  std::optional<Tactic> forcedTactic_;
   BlockFunction blocks_ = nullptr;
   std::vector<RegionFunction> regions_;
 };

@@ -2,6 +2,7 @@
 
 #include "ir/instruction.h"
 #include "jit/runtime/geometry.h"
+#include "jit/runtime/tactic.h"
 
 #include <array>
 #include <optional>
@@ -102,7 +103,9 @@ struct Callee {
 struct Layout {
   Geometry geometry;
   bool isWarpForm = false, mayWait = false, hasCalls = false;
-  bool flushesDenormals = false; ///< The code expects the host to.
+  bool flushesDenormals = false;    ///< The code expects the host to.
+  bool updatesGlobalMemory = false; ///< Atomically.
+  Tactics tactics;
   uint32_t addressBits = 64;
   uint32_t regions = 0, ranges = 0;
   uint32_t groupSlotBytes = 0;

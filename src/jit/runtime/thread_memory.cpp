@@ -20,7 +20,7 @@ bool fits(uint64_t offset, size_t bytes, uint64_t size) {
 
 std::span<std::byte> ThreadMemory::memoryOf(Space space) const {
   if (space == Space::Shared) return {state_.shared, state_.sharedBytes};
-  if (space == Space::Param) return {state_.parameters, state_.parameterBytes};
+  if (space == Space::Param) return {state_.parameters, state_.program().layout().parameterBytes};
   const size_t position = state_.program().layout().sharesLocalMemory() ? 0 : group_;
   return {state_.local + state_.localBytes * position, state_.localBytes};
 }

@@ -78,7 +78,7 @@ TEST_P(HostCode, MaskedAccessesTouchOnlyTheirLanes) {
     const Val mask = less(index, index.like(3));
     const Val far = select(mask, index.like(63) - index, index.like(1 << 30));
     const Val sum = builder.gather(dataType, data, far, 4, mask, access) +
-                    builder.maskedLoad(dataType, data, mask, access) * 10;
+                    builder.load(dataType, data, access) * 10;
     builder.maskedStore(sum, data, mask, access);
   });
   EXPECT_THAT(std::span(data).first(4), testing::ElementsAre(63, 72, 81, 3));

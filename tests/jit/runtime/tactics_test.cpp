@@ -1,0 +1,142 @@
+#include "jit/harness.h"
+#include "jit/runtime/tuner.h"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <numeric>
+#include <thread>
+
+namespace heddle::jit {
+namespace {
+
+/// `body` has the thread's number in %i, and two buffers in %a and %b.
+std::string kernel(std::string_view body) {
+  return fmt::format(R"(.entry k(.param .u64 a, .param .u64 b) {{
+    .reg .b32 %i, %r<8>; .reg .b64 %a, %b, %p, %q; .reg .b16 %h<4>; .reg .pred %c;
+    ld.param.u64 %a, [a]; ld.param.u64 %b, [b];
+    mov.u32 %r0, %ctaid.x; mov.u32 %r1, %ntid.x; mov.u32 %r2, %tid.x; mad.lo.u32 %i, %r0, %r1, %r2;
+    {} }})",
+                     body);
+}
+
+class EachTactic : public testing::TestWithParam<std::string_view> {
+  void SetUp() override { setenv("HEDDLE_TACTIC", std::string(GetParam()).c_str(), 1); }
+  void TearDown() override { unsetenv("HEDDLE_TACTIC"); }
+};
+INSTANTIATE_TEST_SUITE_P(, EachTactic, testing::ValuesIn(tacticNames));
+
+TEST_P(EachTactic, MovesScatteredRecordsForSomeLanes) {
+  constexpr uint32_t threads = 5 * 64;
+  std::vector<uint32_t> in(size_t{4} * threads), out(in.size()), expected(in.size());
+  std::iota(in.begin(), in.end(), 0x01020304);
+  // Each block has more idle lanes than the last.
+  TestLaunch launch(kernel(R"(
+    mad.lo.u32 %r3, %r0, 4, 1; rem.u32 %r3, %i, %r3; setp.ne.u32 %c, %r3, 0; @%c ret;
+    mul.lo.u32 %r3, %i, 77; rem.u32 %r3, %r3, 320;
+    mad.wide.u32 %p, %r3, 16, %a; mad.wide.u32 %q, %r3, 16, %b;
+    ld.global.v4.u32 {%r4, %r5, %r6, %r7}, [%p]; ld.global.v4.u8 {%h0, %h1, %h2, %h3}, [%p];
+    st.global.v4.u32 [%q], {%r7, %r6, %r5, %r4}; st.global.v2.u8 [%q+2], {%h3, %h0};)"),
+                    {5}, {64});
+  ASSERT_TRUE(launch.offers(Tactic::Scalar));
+  ASSERT_FALSE(launch.buffer(in).buffer(out).run());
+  for (uint32_t i = 0; i < threads; ++i) {
+    if (i % (i / 64 * 4 + 1) != 0) continue;
+    const size_t at = size_t{4} * (i * 77 % threads);
+    std::reverse_copy(&in[at], &in[at] + 4, &expected[at]);
+    expected[at] = (expected[at] & 0xffff) | in[at] >> 24 << 16 | in[at] << 24;
+  }
+  EXPECT_EQ(out, expected);
+}
+
+TEST_P(EachTactic, FaultsAtTheFirstBadThread) {
+  const auto faultOf = [](std::string_view offset) {
+    std::vector<uint32_t> data(1000);
+    return TestLaunch(kernel(fmt::format(
+                          "{} cvt.u64.u32 %p, %r3; add.u64 %p, %p, %a; ld.global.u32 %r4, [%p];"
+                          "st.global.u32 [%a], %r4;",
+                          offset)),
+                      {2}, {64})
+        .buffer(data)
+        .value(0)
+        .run()
+        .value_or(Fault{});
+  };
+  const Fault past = faultOf("mul.lo.u32 %r3, %i, %i; shl.b32 %r3, %r3, 2;");
+  EXPECT_EQ(past.kind, Fault::Kind::IllegalAddress);
+  EXPECT_EQ(past.thread.x, 32U);
+  const Fault misaligned = faultOf("popc.b32 %r3, %i; div.u32 %r3, %r3, 3;");
+  EXPECT_EQ(misaligned.kind, Fault::Kind::MisalignedAddress);
+  EXPECT_EQ(misaligned.thread.x, 7U);
+}
+
+TEST_P(EachTactic, StoresAtEveryAlignment) {
+  TestLaunch launch(kernel(R"(setp.ge.u32 %c, %i, 300; @%c ret; mad.wide.u32 %p, %i, 4, %a;
+    shl.b64 %b, %b, 2; add.u64 %p, %p, %b; st.global.u32 [%p], %i;)"),
+                    {3}, {128});
+  ASSERT_TRUE(launch.offers(Tactic::Streaming));
+  for (uint32_t shift = 0; shift < 16; ++shift) {
+    std::vector<uint32_t> out(400), expected(out.size());
+    ASSERT_FALSE(TestLaunch(launch).buffer(out).value(shift).run());
+    std::iota(&expected[shift], &expected[shift + 300], 0);
+    EXPECT_EQ(out, expected);
+  }
+}
+
+TEST_P(EachTactic, LosesNoUpdateToAnotherHostThread) {
+  std::vector<uint32_t> counts(4);
+  std::vector<float> sums(4);
+  const std::string ptx = kernel(R"(popc.b32 %r3, %i; and.b32 %r3, %r3, 3;
+    mad.wide.u32 %p, %r3, 4, %a; atom.global.add.u32 %r4, [%p], 1;
+    mad.wide.u32 %p, %r3, 4, %b; red.global.add.f32 [%p], 0f3f800000;)");
+  TestLaunch own(ptx, {1024}, {128});
+  setenv("HEDDLE_TACTIC", "plain", 1);
+  TestLaunch other(ptx, {1024}, {128});
+  ASSERT_TRUE(own.offers(Tactic::Exclusive));
+  {
+    const std::jthread rival([&] { other.buffer(counts).buffer(sums).run(); });
+    own.buffer(counts).buffer(sums).run();
+  }
+  EXPECT_EQ(std::reduce(counts.begin(), counts.end()), 2U << 17);
+  EXPECT_TRUE(std::ranges::equal(counts, sums));
+}
+
+TEST(Tactics, DoNotStreamWhatAFencePublishes) {
+  const std::string ptx = kernel("mad.wide.u32 %p, %i, 4, %a; st.global.u32 [%p], %i; membar.gl;");
+  EXPECT_FALSE(TestLaunch(ptx, {1}, {128}).offers(Tactic::Streaming));
+}
+
+/// The time of `blocks` blocks, when a block costs `costs[tactic]`.
+double tunedTime(Tuner& tuner, uint64_t blocks, std::array<double, 3> costs) {
+  Tactics offered;
+  offered.add(Tactic::Streaming);
+  offered.add(Tactic::Scalar);
+  double time = 0;
+  for (uint64_t left = blocks; left != 0;) {
+    const Tuner::Slice slice = tuner.next(offered, left, blocks);
+    const double cost = costs.at(static_cast<size_t>(slice.tactic)) * double(slice.blocks);
+    tuner.report(slice, cost);
+    time += cost;
+    left -= slice.blocks;
+  }
+  return time;
+}
+
+TEST(Tuner, ComesCloseToTheQuickestTacticAndFollowsAChange) {
+  Tuner tuner;
+  constexpr uint64_t blocks = 200'000;
+  EXPECT_LT(tunedTime(tuner, blocks, {1000, 1200, 8000}), 1.07 * 1000 * blocks);
+  EXPECT_LT(tunedTime(tuner, blocks, {1000, 600, 8000}), 1.07 * 600 * blocks);
+  EXPECT_LT(tunedTime(tuner, blocks, {1000, 1200, 500}), 1.15 * 500 * blocks);
+}
+
+TEST(Tuner, RisksNothingOnAFewLongBlocksAndStreamsNoShortLaunch) {
+  Tuner few, brief;
+  EXPECT_EQ(tunedTime(few, 4, {1e8, 1e9, 1e9}), 4e8);
+  for (int launch = 0; launch < 100; ++launch)
+    EXPECT_GE(tunedTime(brief, 500, {1000, 1, 1000}), 1000 * 500);
+}
+
+} // namespace
+} // namespace heddle::jit
