@@ -34,7 +34,7 @@ TEST_P(EachTactic, MovesScatteredRecordsForSomeLanes) {
   // Each block has more idle lanes than the last.
   TestLaunch launch(kernel(R"(
     mad.lo.u32 %r3, %r0, 4, 1; rem.u32 %r3, %i, %r3; setp.ne.u32 %c, %r3, 0; @%c ret;
-    mul.lo.u32 %r3, %i, 77; rem.u32 %r3, %r3, 320;
+    rem.u32 %r3, %i, 5; mad.lo.u32 %r3, %r3, 64, %r2;
     mad.wide.u32 %p, %r3, 16, %a; mad.wide.u32 %q, %r3, 16, %b;
     ld.global.v4.u32 {%r4, %r5, %r6, %r7}, [%p]; ld.global.v4.u8 {%h0, %h1, %h2, %h3}, [%p];
     st.global.v4.u32 [%q], {%r7, %r6, %r5, %r4}; st.global.v2.u8 [%q+2], {%h3, %h0};)"),
@@ -43,7 +43,7 @@ TEST_P(EachTactic, MovesScatteredRecordsForSomeLanes) {
   ASSERT_FALSE(launch.buffer(in).buffer(out).run());
   for (uint32_t i = 0; i < threads; ++i) {
     if (i % (i / 64 * 4 + 1) != 0) continue;
-    const size_t at = size_t{4} * (i * 77 % threads);
+    const size_t at = size_t{4} * (i % 5 * 64 + i % 64);
     std::reverse_copy(&in[at], &in[at] + 4, &expected[at]);
     expected[at] = (expected[at] & 0xffff) | in[at] >> 24 << 16 | in[at] << 24;
   }
