@@ -34,6 +34,8 @@ TestLaunch& TestLaunch::value(uint64_t contents) {
 
 bool TestLaunch::isWarpForm() const { return program_->layout().isWarpForm; }
 
+bool TestLaunch::isTransposed() const { return program_->layout().geometry.isTransposed; }
+
 bool TestLaunch::offers(Tactic tactic) const { return program_->layout().tactics.has(tactic); }
 
 std::optional<Fault> TestLaunch::run() {

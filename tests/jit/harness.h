@@ -29,6 +29,7 @@ public:
   /// Blocks that wait take turns. Gives the first fault, if there is one.
   std::optional<Fault> run();
   bool isWarpForm() const;
+  bool isTransposed() const;
   bool offers(Tactic tactic) const;
 
   std::optional<AddressRange> reach(uint64_t address, bool forWriting) override;

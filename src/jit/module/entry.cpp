@@ -13,9 +13,10 @@ namespace {
 
 void show(const ir::Kernel& kernel, const Plan& plan) {
   if (wantsDump("plan"))
-    say("{}: {} form, {} lanes, {} regions, {} instructions", kernel.declaration().name,
+    say("{}: {} form, {} lanes, {} regions, {} instructions{}", kernel.declaration().name,
         plan.tables.layout.isWarpForm ? "warp" : "block", plan.geometry().lanes,
-        plan.regions.size(), plan.instructionCount);
+        plan.regions.size(), plan.instructionCount,
+        plan.geometry().isTransposed ? ", transposed" : "");
   for (size_t index = 0; index < plan.regions.size(); ++index) {
     if (wantsDump("regions")) say("region {}\n{}", index, ir::print(plan.regions[index]));
     if (wantsDump("verify")) ir::verify(plan.regions[index], ir::Form::Ssa);

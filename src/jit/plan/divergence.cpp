@@ -217,12 +217,12 @@ Shape Divergence::shapeOfResult(const Instruction& instruction, unsigned index) 
   case Op::Barrier: return uniformIf(true);
   case Op::Special: {
     using enum ir::SpecialRegister;
-    const auto which = instruction.modeAs<ir::SpecialRegister>();
     Shape result = uniformIf(true);
-    if (which == BlockX || which == GridSizeX)
-      result.max = question_.geometry.maxGridX - (which == BlockX ? 1 : 0);
-    if (which == BlockY || which == BlockZ || which == GridSizeY || which == GridSizeZ)
-      result.max = 0xffff;
+    const Dim3 most = question_.geometry.oriented({question_.geometry.maxGridX, 0xffff, 0xffff});
+    if (const unsigned axis = instruction.mode - asMode(BlockX); axis < 3)
+      result.max = most[axis] - 1;
+    if (const unsigned axis = instruction.mode - asMode(GridSizeX); axis < 3)
+      result.max = most[axis];
     result.ones = result.baseOnes = lowMask(std::bit_width(result.max));
     return result;
   }

@@ -11,6 +11,7 @@
 #include "jit/plan/regions.h"
 #include "jit/plan/rewrite.h"
 #include "jit/plan/tactics.h"
+#include "jit/plan/transpose.h"
 #include "jit/plan/waits.h"
 
 namespace heddle::jit {
@@ -88,19 +89,18 @@ void layOutSlots(Tables& tables) {
   tables.layout.groupSlotBytes = roundUp(offset, 64);
 }
 
-} // namespace
-
-Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host) {
+Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host,
+                  bool isTransposed) {
   Plan plan;
   Layout& layout = plan.tables.layout;
   Geometry& geometry = layout.geometry;
 
-  ir::prepare(kernel);
   forEachBody(kernel, expandCompoundOps);
   describe(kernel, plan);
   // Without these two, the code that stands in for them needs denormals.
   layout.flushesDenormals = host.f16c && host.fma && leaveFlushingToHost(kernel);
   geometry = chooseGeometry(kernel, specialisation);
+  geometry.isTransposed = isTransposed;
   const bool needsWholeWarps = anyInstruction(kernel, seesWarps);
   lowerOps(kernel, plan.tables);
   dismissPadding(kernel.entry(), geometry);
@@ -140,6 +140,23 @@ Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const Hos
   if (!layout.isWarpForm && !specialisation.isScalar)
     layout.tactics = chooseTactics(plan, needsWholeWarps);
   return plan;
+}
+
+} // namespace
+
+Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host) {
+  ir::prepare(kernel);
+  if (gainsByTransposing(kernel, specialisation.block)) {
+    ir::Kernel transposed = kernel;
+    transpose(transposed.entry());
+    Specialisation swapped = specialisation;
+    std::swap(swapped.block.x, swapped.block.y);
+    // Blocks that may wait for each other have to start in the grid's order.
+    if (Plan plan = planPrepared(std::move(transposed), swapped, host, true);
+        !plan.tables.layout.isWarpForm)
+      return plan;
+  }
+  return planPrepared(std::move(kernel), specialisation, host, false);
 }
 
 } // namespace heddle::jit

@@ -54,7 +54,8 @@ void BlockState::bind(const Program& program, const Launch& launch) {
   ranges = rangeStorage_.data();
   symbols = launch.symbols.data();
   std::ranges::copy(launch.environment, environment);
-  for (unsigned axis = 0; axis < 3; ++axis) special[asMode(GridSizeX) + axis] = launch.grid[axis];
+  const Dim3 grid = geometry().oriented(launch.grid);
+  for (unsigned axis = 0; axis < 3; ++axis) special[asMode(GridSizeX) + axis] = grid[axis];
   special[asMode(WarpsPerSm)] = launch.warpsPerSm;
   special[asMode(SmCount)] = launch.smCount;
   special[asMode(GridId)] = launch.gridId;
@@ -64,17 +65,17 @@ void BlockState::bind(const Program& program, const Launch& launch) {
 }
 
 void BlockState::moveTo(uint64_t block) {
-  const Dim3 position = launch_->grid.position(block);
+  const Dim3 position = geometry().oriented(launch_->grid).position(block);
   for (unsigned axis = 0; axis < 3; ++axis) special[asMode(BlockX) + axis] = position[axis];
 }
 
 Dim3 BlockState::block() const {
-  return {uint32_t(special[asMode(BlockX)]), uint32_t(special[asMode(BlockY)]),
-          uint32_t(special[asMode(BlockZ)])};
+  return geometry().oriented({uint32_t(special[asMode(BlockX)]), uint32_t(special[asMode(BlockY)]),
+                              uint32_t(special[asMode(BlockZ)])});
 }
 
 Dim3 BlockState::threadAt(uint32_t group, unsigned lane) const {
-  return geometry().padded.position(group * geometry().lanes + lane);
+  return geometry().oriented(geometry().padded.position(group * geometry().lanes + lane));
 }
 
 void BlockState::record(Fault newFault, uint32_t group, unsigned lane,

@@ -15,7 +15,11 @@ struct Geometry {
   Dim3 padded;
   uint32_t lanes = warpSize;
   uint32_t maxGridX = 0;
+  /// Whether compiled code has x and y swapped, as `block` and `padded` then have.
+  bool isTransposed = false;
 
+  /// From the program's axes to the code's, or back.
+  Dim3 oriented(Dim3 value) const { return isTransposed ? Dim3{value.y, value.x, value.z} : value; }
   uint32_t groups() const { return static_cast<uint32_t>(ceilDiv(padded.volume(), lanes)); }
 };
 

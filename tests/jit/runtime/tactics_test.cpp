@@ -102,6 +102,28 @@ TEST_P(EachTactic, LosesNoUpdateToAnotherHostThread) {
   EXPECT_TRUE(std::ranges::equal(counts, sums));
 }
 
+TEST_P(EachTactic, KeepsCoordinatesWhenLanesRunAlongY) {
+  constexpr Dim3 grid{3, 5, 2}, block{6, 10, 2};
+  constexpr uint32_t rows = grid.x * block.x, columns = grid.y * block.y;
+  TestLaunch launch(kernel(R"(
+    mov.u32 %r0, %ctaid.y; mov.u32 %r1, %ntid.y; mov.u32 %r2, %tid.y; mad.lo.u32 %r3, %r0, %r1, %r2;
+    mov.u32 %r4, %nctaid.y; mul.lo.u32 %r4, %r4, %r1; mad.lo.u32 %r5, %i, %r4, %r3;
+    mov.u32 %r0, %ctaid.z; mov.u32 %r2, %tid.z; mad.lo.u32 %r6, %r0, 2, %r2;
+    mad.lo.u32 %r5, %r6, 900, %r5; mad.wide.u32 %p, %r5, 4, %a;
+    mad.lo.u32 %r7, %i, 1000, %r3; st.global.u32 [%p], %r7;)"),
+                    grid, block);
+  ASSERT_TRUE(launch.isTransposed());
+  std::vector<uint32_t> out(size_t{4} * rows * columns);
+  ASSERT_FALSE(TestLaunch(launch).buffer(out).value(0).run());
+  for (uint32_t i = 0; i < out.size(); ++i)
+    ASSERT_EQ(out[i], i / columns % rows * 1000 + i % columns) << i;
+
+  out.pop_back();
+  const Fault fault = launch.buffer(out).value(0).run().value_or(Fault{});
+  EXPECT_EQ(fault.block, (Dim3{2, 4, 1}));
+  EXPECT_EQ(fault.thread, (Dim3{5, 9, 1}));
+}
+
 TEST(Tactics, DoNotStreamWhatAFencePublishes) {
   const std::string ptx = kernel("mad.wide.u32 %p, %i, 4, %a; st.global.u32 [%p], %i; membar.gl;");
   EXPECT_FALSE(TestLaunch(ptx, {1}, {128}).offers(Tactic::Streaming));
