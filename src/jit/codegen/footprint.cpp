@@ -16,8 +16,6 @@ std::optional<Footprint> Footprint::of(const Shape& address, const Elements& ele
   if (address.isFlat()) return result;
   // A gather or a loop takes a step for each element.
   const size_t elementsPerPiece = size_t{lanes} * elements.count / result.pieces_.size();
-  constexpr unsigned shortRecord = 16;
-  if (address.isDynamic(0) && elements.extent() < shortRecord) return std::nullopt;
   if (elementsPerPiece < (isStore ? 4 : 2) || (isStore && result.hasOverlap_)) return std::nullopt;
   return result;
 }

@@ -66,10 +66,8 @@ void Group::storeSlot(const Slot& slot, Val value, Val mask) const {
     builder.store(value, slotAddress(slot), slotAccess);
   else if (slot.bits == 1)
     builder.store(maskBits(select(mask, value, loadSlot(slot))), slotAddress(slot), slotAccess);
-  else if (builder.host().avx512 || mask.constant())
+  else
     builder.maskedStore(value, slotAddress(slot), mask, slotAccess);
-  else // Nobody else can write here, and masked stores are slow without AVX-512.
-    builder.store(select(mask, value, loadSlot(slot)), slotAddress(slot), slotAccess);
 }
 
 Val Group::scratchRow(unsigned row) const {

@@ -66,23 +66,28 @@ void Pieces::store(const Vals& data, Val mask) const {
     vectors.push_back(shuffle(joined, piece));
     masks.push_back(shuffle(mask, owners) & builder_.integers(1, isOwned));
   }
+  auto storeWhole = [&](const Access& access) {
+    for (size_t piece = 0; piece < vectors.size(); ++piece)
+      builder_.store(vectors[piece], pointers_[piece], access);
+  };
+  auto storeMasked = [&] {
+    for (size_t piece = 0; piece < vectors.size(); ++piece)
+      builder_.maskedStore(vectors[piece], pointers_[piece], masks[piece], access_);
+  };
+  Access streaming = access_;
+  streaming.alignment = length * elements_.bytes;
+  streaming.isStreaming = true;
+  const Val isFull = isDense ? ~anyLane(~mask) : builder_.integer(1, 0);
+  // Without AVX-512 a masked store to memory that others share is slow.
+  const bool isMaskCheap = builder_.host().avx512 || access_.isPrivate();
+  const Val skipsMask = isMaskCheap ? isFull.like(0) : isFull;
   builder_.ifElse(
-      isDense ? streams(mask) : builder_.integer(1, 0),
-      [&] {
-        Access streaming = access_;
-        streaming.alignment = length * elements_.bytes;
-        streaming.isStreaming = true;
-        for (size_t piece = 0; piece < vectors.size(); ++piece)
-          builder_.store(vectors[piece], pointers_[piece], streaming);
-      },
-      [&] {
-        for (size_t piece = 0; piece < vectors.size(); ++piece)
-          builder_.maskedStore(vectors[piece], pointers_[piece], masks[piece], access_);
-      });
+      isFull & streams(), [&] { storeWhole(streaming); },
+      [&] { builder_.ifElse(skipsMask, [&] { storeWhole(access_); }, storeMasked); });
 }
 
 /// Only whole, aligned vectors can go past the caches.
-Val Pieces::streams(Val mask) const {
+Val Pieces::streams() const {
   const unsigned bytes = footprint_.pieceLength() * elements_.bytes;
   if (access_.aliasClass != AliasClass::Global || 8 * bytes != builder_.host().vectorBits)
     return builder_.integer(1, 0);
@@ -90,7 +95,7 @@ Val Pieces::streams(Val mask) const {
   if (isWanted.constant()) return isWanted;
   Val lowBits = builder_.integer(64, 0);
   for (const Val pointer : pointers_) lowBits = lowBits | bitcast(pointer, lowBits.type());
-  return isWanted & ~anyLane(~mask) & equal(lowBits & (bytes - 1), lowBits.like(0));
+  return isWanted & equal(lowBits & (bytes - 1), lowBits.like(0));
 }
 
 } // namespace heddle::jit

@@ -21,7 +21,7 @@ public:
   void storeLast(const Vals& data, Val mask) const;
 
 private:
-  Val streams(Val mask) const;
+  Val streams() const;
 
   const Group& group_;
   Builder& builder_;

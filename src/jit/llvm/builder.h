@@ -134,6 +134,9 @@ struct Access {
   AliasClass aliasClass = AliasClass::Any;
   bool isVolatile = false;
   bool isStreaming = false; ///< A store that goes past the caches.
+
+  /// No other host thread can write near it.
+  bool isPrivate() const { return aliasClass > AliasClass::Global; }
 };
 
 /// Builds one LLVM module.

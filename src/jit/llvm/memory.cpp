@@ -4,6 +4,7 @@
 #include <llvm-c/Core.h>
 
 #include <array>
+#include <numeric>
 
 namespace heddle::jit {
 namespace {
@@ -30,6 +31,25 @@ Val elementAddress(LLVMTypeRef element, Val pointer, Val index) {
 void configure(LLVMValueRef instruction, const Access& access) {
   LLVMSetAlignment(instruction, access.alignment);
   LLVMSetVolatile(instruction, access.isVolatile);
+}
+
+/// The same scalar integer, of which the optimiser knows nothing.
+Val opaque(Val value) {
+  LLVMTypeRef type = LLVMTypeOf(value.raw());
+  LLVMTypeRef signature = LLVMFunctionType(type, &type, 1, /*IsVarArg=*/false);
+  constexpr std::string_view sameRegister = "=r,0";
+  LLVMValueRef nothing =
+      LLVMGetInlineAsm(signature, "", 0, sameRegister.data(), sameRegister.size(), false, false,
+                       LLVMInlineAsmDialectATT, false);
+  LLVMValueRef argument = value.raw();
+  Builder& builder = value.builder();
+  LLVMValueRef call = LLVMBuildCall2(builder.raw(), signature, nothing, &argument, 1, "");
+  constexpr std::string_view touches = "memory"; // With the value 0: none.
+  LLVMAddCallSiteAttribute(
+      call, LLVMAttributeFunctionIndex,
+      LLVMCreateEnumAttribute(builder.context(),
+                              LLVMGetEnumAttributeKindForName(touches.data(), touches.size()), 0));
+  return {builder, call};
 }
 
 /// LLVM's masked accesses cannot be volatile, so compiler fences hold them in place.
@@ -99,6 +119,18 @@ void Builder::maskedStore(Val value, Val pointer, Val mask, const Access& access
   if (mask.lanes() == 1 || mask.constant()) {
     ifThen(extract(mask, 0U), [&] { store(value, pointer, access); });
     return;
+  }
+  if (!host_.avx512 && access.isPrivate())
+    return store(select(mask, value, load(value.type(), pointer, access)), pointer, access);
+  // LLVM 19 would widen the mask with a move that clears its upper bits, and may then spill that
+  // move as if it were a plain copy. Lanes from an integer that it cannot see into are safe.
+  if (const unsigned lanes = value.lanes(), fewest = 128 / value.bits();
+      host_.avx512 && lanes < fewest) {
+    std::vector<int> indices(fewest, -1);
+    std::iota(indices.begin(), indices.begin() + lanes, 0);
+    value = shuffle(value, indices);
+    mask =
+        bitcast(resize(opaque(resize(maskBits(mask), 32)), fewest), HostType::integer(1, fewest));
   }
   const std::array arguments{value, pointer, integer(32, access.alignment), mask};
   pinned(*this, access, [&] {

@@ -4,7 +4,7 @@
 #include "jit/llvm/builder.h"
 
 // What each op computes, written once for any number of lanes. Operands and results are integers
-// as wide as their IR values. Arithmetic and warp ops never branch.
+// as wide as their IR values.
 namespace heddle::jit {
 
 using Vals = std::vector<Val>;

@@ -95,11 +95,26 @@ Val roundedFma(Val a, Val b, Val c, Direction direction) {
   if (direction == Direction::Nearest) return a.builder().intrinsic("llvm.fma", {a, b, c});
   if (hasEmbeddedRounding(a)) return embedded("vfmadd", {a, b, c}, direction);
   if (direction == Direction::Down) return -roundedFma(-a, b, -c, Direction::Up);
-  const Val result = roundedFma(a, b, c, Direction::Nearest);
-  const Val product = doubled(a) * doubled(b);
-  const Val sum = product + doubled(c);
-  const Val error = sum - doubled(result) + sumError(product, doubled(c), sum);
-  return step(result, sideOfError(error, result), direction);
+  const Val nearest = roundedFma(a, b, c, Direction::Nearest);
+  Builder& builder = a.builder();
+  const Variable result(builder, nearest.type());
+  // So it is in every `expf`. The difference is then exact, and one more op has the error's sign.
+  const Val isNearAddend = less(magnitude(nearest - c), magnitude(c) * c.likeFloat(0.5));
+  builder.ifElse(
+      direction == Direction::Up ? ~anyLane(~isNearAddend) : builder.integer(1, 0),
+      [&] {
+        const Val isBelow = isNegative(roundedFma(-a, b, nearest - c, Direction::Nearest));
+        const Val isInward = isNegative(nearest);
+        result.set(step(nearest, {isBelow & isInward, isBelow & ~isInward}, direction));
+      },
+      [&] {
+        const Val product = doubled(a) * doubled(b);
+        const Val sum = product + doubled(c);
+        const Val error = sum - doubled(nearest) + sumError(product, doubled(c), sum);
+        result.set(step(nearest, sideOfError(error, nearest), direction));
+      },
+      Likelihood::Likely);
+  return result.get();
 }
 
 Val roundedQuotient(Val a, Val b, Direction direction) {

@@ -84,10 +84,14 @@ uint32_t chooseLanes(const ir::Function& function, const Divergence& divergence,
     };
     return padded.volume() % lanes == 0 && fits(padded.x) && fits(uint64_t{padded.x} * padded.y);
   };
-  const unsigned registerBits = vectorBits * (vectorBits == 512 ? 32 : 16);
+  // Beyond the registers, since spills cost less than the latency that more lanes hide.
+  // Large code keeps to them, and compiles sooner for it.
+  const unsigned mostVectors = !isLarge(instructionsIn(function)) ? 64
+                               : vectorBits == 512                ? 32
+                                                                  : 16;
   const unsigned pressure = vectorPressure(function, divergence);
   uint32_t lanes = vectorBits == 512 && fitsRows(2 * warpSize) ? 2 * warpSize : warpSize;
-  while (lanes > fewest && lanes * pressure > registerBits) lanes /= 2;
+  while (lanes > fewest && lanes * pressure > mostVectors * vectorBits) lanes /= 2;
   return lanes;
 }
 

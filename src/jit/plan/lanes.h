@@ -14,7 +14,7 @@ bool mayShare(const ir::Instruction& instruction);
 /// Lays the block over groups of one warp, with its rows padded if the kernel cannot tell.
 Geometry chooseGeometry(const ir::Kernel& kernel, const Specialisation& specialisation);
 
-/// The number of lanes for the block form: as many as the host's registers hold, because more
+/// The number of lanes for the block form: as many as spill little, because more
 /// lanes share the scalar work and hide latency. `divergence` is over groups of one warp.
 uint32_t chooseLanes(const ir::Function& function, const Divergence& divergence,
                      const Geometry& geometry, unsigned vectorBits);

@@ -135,14 +135,15 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
   }
   layout.regions = plan.regions.size();
   layOutSlots(plan.tables);
-  for (const ir::Function& region : plan.regions)
-    for (const ir::Block& block : region.blocks) plan.instructionCount += block.instructions.size();
+  for (const ir::Function& region : plan.regions) plan.instructionCount += instructionsIn(region);
   if (!layout.isWarpForm && !specialisation.isScalar)
     layout.tactics = chooseTactics(plan, needsWholeWarps);
   return plan;
 }
 
 } // namespace
+
+bool Plan::isLarge() const { return jit::isLarge(instructionCount); }
 
 Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host) {
   ir::prepare(kernel);

@@ -19,8 +19,7 @@ struct Plan {
   bool hasLocalMemory = false;
   size_t instructionCount = 0;
 
-  /// So large that the time to compile it counts for more than the last of its speed.
-  bool isLarge() const { return instructionCount > 1500; }
+  bool isLarge() const;
   const Geometry& geometry() const { return tables.layout.geometry; }
   /// For asking about one group. It lasts until `slotShapes` grows.
   Divergence::Question question() const {

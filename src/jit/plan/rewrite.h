@@ -23,6 +23,15 @@ void rewrite(ir::Function& function, Replace replace) {
   }
 }
 
+inline size_t instructionsIn(const ir::Function& function) {
+  size_t count = 0;
+  for (const ir::Block& block : function.blocks) count += block.instructions.size();
+  return count;
+}
+
+/// So large that the time to compile it counts for more than the last of its speed.
+inline bool isLarge(size_t instructions) { return instructions > 1500; }
+
 inline bool isCall(const ir::Instruction& instruction) {
   return instruction.op == ir::Op::Call || instruction.op == ir::Op::CallIndirect;
 }

@@ -84,6 +84,19 @@ TEST_P(HostCode, MaskedAccessesTouchOnlyTheirLanes) {
   EXPECT_THAT(std::span(data).first(4), testing::ElementsAre(63, 72, 81, 3));
 }
 
+// LLVM 19 may spill such a move as a plain copy, and the store then writes past its lanes.
+TEST(HostCodeShape, NarrowMaskedStoresNeedNoMoveBetweenMaskRegisters) {
+  Builder builder;
+  const Val data = builder.beginFunction("f", {}, std::array{HostType::pointer()}).front();
+  const Val bytes = builder.load(HostType::integer(8, lanes), data);
+  const Val mask = less(bytes, bytes.like(3)) & ~less(bytes * bytes, bytes.like(2));
+  builder.maskedStore(slice(bytes, 0, 8), builder.offset(data, 64), slice(mask, 8, 8));
+  builder.returnFromFunction();
+  const std::string object = emitObject(builder);
+  for (int operands = 0xc0; operands <= 0xff; ++operands) // kmovb between any two
+    EXPECT_EQ(object.find(std::string("\xc5\xf9\x90") + char(operands)), std::string::npos);
+}
+
 TEST_P(HostCode, SupportRoutinesStandInForMissingInstructions) {
   run([](Builder& builder, Val data, Val) {
     const Val x = integerToFloat(builder.load(dataType, data), 32, true);
