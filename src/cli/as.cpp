@@ -1,6 +1,7 @@
 #include "assembler/assembler.h"
 #include "assembler/listing.h"
 #include "cli/command.h"
+#include "image/image.h"
 #include "ptx/parse.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -23,7 +24,7 @@ class As : public Command {
 
   int run() override {
     std::vector<std::string> warnings;
-    const ir::Module module = ptx::parse(readFile(input_), input_, &warnings);
+    const ir::Module module = ptx::parse(readFile(input_, image::maxImageBytes), input_, &warnings);
     for (const std::string& warning : warnings) sayText(warning);
     const arch::Architecture source{module.target};
     const arch::Architecture real =

@@ -81,7 +81,12 @@ class Dump : public Command {
   int run() override {
     if (!showsImages_ && !showsPtx_ && !showsCode_) showsImages_ = showsPtx_ = showsCode_ = true;
     board_ = arch::loadBoard(gpu_);
-    const std::string bytes = readFile(file_);
+    // Only a file of many images may be larger than one image.
+    std::error_code ignored;
+    const bool isElf =
+        std::filesystem::is_regular_file(file_, ignored) && ElfFile(file_.c_str()).header();
+    const std::string bytes = readFile(
+        file_, isElf || file_.ends_with(".a") ? Descriptor::maxFileSize : image::maxImageBytes);
     try {
       if (image::isHostBinary(bytes))
         dumpHostBinary(bytes);

@@ -43,6 +43,16 @@ arch::Architecture ptxTarget(std::string_view text) {
   fail("not a fat binary, a cubin, or PTX with a .target");
 }
 
+/// Checked before memory is set aside for a size that the entry only claims.
+bool canHoldItsSize(const Image& image) {
+  constexpr uint64_t bestOfLz4 = 255, bestOfZstd = ZSTD_BLOCKSIZE_MAX / 4;
+  const std::string_view stored = image.stored;
+  if (image.compression == Image::Compression::Lz4) return image.size <= stored.size() * bestOfLz4;
+  const uint64_t inFrame = ZSTD_getFrameContentSize(stored.data(), stored.size());
+  return image.size <= stored.size() * bestOfZstd &&
+         (inFrame == image.size || inFrame == ZSTD_CONTENTSIZE_UNKNOWN);
+}
+
 size_t decompress(const Image& image, std::string& into) {
   if (image.compression == Image::Compression::Zstd)
     return ZSTD_decompress(into.data(), into.size(), image.stored.data(), image.stored.size());
@@ -70,7 +80,7 @@ std::string Image::contents() const {
   if (compression == Compression::None) {
     bytes = stored;
   } else {
-    bytes.resize(size);
+    if (canHoldItsSize(*this)) bytes.resize(size);
     if (decompress(*this, bytes) != size) fail("damaged: {} does not decompress", describe());
   }
   if (kind == Kind::Ptx || kind == Kind::UnlinkedPtx) bytes.resize(upToNul(bytes).size());

@@ -1,6 +1,7 @@
 #include "support/descriptor.h"
 
 #include "support/error.h"
+#include "support/limits.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -27,14 +28,19 @@ Descriptor Descriptor::inMemory(const char* label, std::string_view bytes) {
 std::optional<std::string> Descriptor::readAll() const {
   struct stat status{};
   if (fstat(number_, &status) != 0) return std::nullopt;
-  const auto expected = static_cast<size_t>(status.st_size); // Zero for a pipe.
+  const auto expected = static_cast<uint64_t>(status.st_size); // Zero for a pipe.
+  const uint64_t maxBytes = S_ISREG(status.st_mode) ? maxFileSize : maxPipeBytes;
   std::string bytes;
-  if (expected <= maxFileSize) bytes.reserve(expected);
+  if (expected <= maxBytes) bytes.reserve(expected);
   std::array<char, 16384> piece;
-  while (std::max(expected, bytes.size()) <= maxFileSize) {
+  while (expected <= maxBytes) {
     const ssize_t count = TEMP_FAILURE_RETRY(read(number_, piece.data(), piece.size()));
     if (count < 0) return std::nullopt;
     if (count == 0) return bytes;
+    if (bytes.size() + count > maxBytes) break;
+    // Doubling all the way would copy as much again as was read.
+    if (bytes.size() + count > std::max<size_t>(bytes.capacity(), maxPipeBytes / 16))
+      bytes.reserve(std::max(maxPipeBytes, bytes.size() + count));
     bytes.append(piece.data(), count);
   }
   errno = EFBIG;

@@ -57,6 +57,7 @@ const Elf64_Ehdr* ElfFile::header() const {
 }
 
 std::string_view ElfFile::sectionName(size_t sectionIndex) const {
+  if (sectionIndex >= sections_.size()) return {};
   return stringAt(sectionNames_, sections_[sectionIndex].sh_name);
 }
 
