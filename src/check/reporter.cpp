@@ -54,7 +54,9 @@ Event HostCall::event(std::string action) const {
 
 Reporter::Reporter(const std::string& journal)
     : journal_(open(journal.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)) {
-  if (!journal_) fail("cannot write {}: {}", journal, std::strerror(errno));
+  // The empty line shows that the program used CUDA.
+  if (!journal_ || !journal_.writeAll("\n"))
+    fail("cannot write {}: {}", journal, std::strerror(errno));
 }
 
 Finding Reporter::add(Kind kind, Finding finding) const {

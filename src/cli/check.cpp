@@ -4,7 +4,7 @@
 #include "support/files.h"
 #include "support/message.h"
 
-#include <filesystem>
+#include <unistd.h>
 
 namespace heddle::cli {
 namespace {
@@ -37,16 +37,18 @@ class Check : public Command {
     return waitStatus == 0 && !findings.empty() ? 1 : passOn(waitStatus);
   }
 
-  /// Gives the journal, which the program's runtime creates, and the status from waitpid.
+  /// Gives the journal, unless the program's runtime never began it, and the status from waitpid.
   std::pair<std::optional<std::string>, int> runProgram() {
-    const TemporaryFolder folder;
-    const std::string journal = std::filesystem::absolute(folder / "findings");
+    // In memory, so that a full disk cannot lose findings.
+    const Descriptor file = Descriptor::inMemory("findings");
+    const std::string journal = fmt::format("/proc/{}/fd/{}", getpid(), file.number());
     const int waitStatus = runAndOutlive([&] {
       setenv(check::journalVariable, journal.c_str(), 1);
       setenv(check::leaksVariable, reportsLeaks_ ? "1" : "0", 1);
       return launcher_.exec();
     });
-    return {tryReadFile(journal), waitStatus};
+    const std::string text = readFile(journal);
+    return {text.empty() ? std::nullopt : std::optional(text), waitStatus};
   }
 
   Launcher launcher_;

@@ -1,6 +1,7 @@
 #include "device/memory.h"
 
 #include "device/failure.h"
+#include "device/host_memory.h"
 #include "device/mapping.h"
 #include "device/observer.h"
 #include "device/system.h"
@@ -64,6 +65,7 @@ uint64_t Memory::allocate(Allocation request) {
   const auto address = arena.allocate(footprint(request.bytes), request.kind, limit);
   require(address.has_value(), cudaErrorMemoryAllocation);
   if (arena.version() != version) forgetReach();
+  watchHostMemory(arena.usedBytes(request.kind));
   request.address = *address;
   request.id = ++lastId_;
   if (Observer::current) Observer::current->allocated(request);

@@ -66,7 +66,8 @@ std::string folderFromEnvironment() {
   if (auto path = environmentVariable("CUDA_CACHE_PATH")) return *path;
   if (auto path = environmentVariable("XDG_CACHE_HOME"); path && path->starts_with('/'))
     return *path + "/heddle";
-  if (auto home = environmentVariable("HOME")) return *home + "/.cache/heddle";
+  if (auto home = environmentVariable("HOME"); home && access(home->c_str(), F_OK) == 0)
+    return *home + "/.cache/heddle";
   return {};
 }
 

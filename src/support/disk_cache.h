@@ -18,7 +18,7 @@ public:
   DiskCache(std::string folder, uint64_t maxBytes);
 
   /// The user's cache: CUDA_CACHE_PATH, else XDG_CACHE_HOME/heddle, else ~/.cache/heddle. Obeys
-  /// CUDA_CACHE_DISABLE and CUDA_CACHE_MAXSIZE. Cheap to call, as it touches no file.
+  /// CUDA_CACHE_DISABLE and CUDA_CACHE_MAXSIZE. A missing home means no cache.
   static DiskCache fromEnvironment();
 
   /// A key is any bytes, of any length. Start it with a word for the kind of entry.

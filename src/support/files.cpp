@@ -1,8 +1,7 @@
 #include "support/files.h"
 
-#include "support/descriptor.h"
-#include "support/environment.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 #include <fcntl.h>
 #include <sys/random.h>
@@ -19,8 +18,13 @@ std::optional<std::string> tryReadFile(const std::string& path) {
   return file ? file.readAll() : std::nullopt;
 }
 
-std::string readFile(const std::string& path) {
+std::string readFile(const std::string& path, uint64_t maxBytes) {
+  std::error_code unknown;
+  if (const uint64_t size = std::filesystem::file_size(path, unknown); !unknown && size > maxBytes)
+    fail("cannot read {}: it is too large, past the limit of {} MB", path, maxBytes >> 20);
   std::optional<std::string> bytes = tryReadFile(path);
+  if (!bytes && errno == EFBIG)
+    fail("cannot read {}: it is past the limit of {} MB for a pipe", path, maxPipeBytes >> 20);
   if (!bytes) fail("cannot read {}: {}", path, strerror(errno));
   return std::move(*bytes);
 }
@@ -64,17 +68,6 @@ std::string fileStamp(const std::string& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0) return {};
   return fmt::format("{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-}
-
-TemporaryFolder::TemporaryFolder() {
-  const std::string parent = environmentVariable("TMPDIR").value_or("/tmp");
-  path_ = parent + "/heddle-XXXXXX";
-  if (!mkdtemp(path_.data())) fail("cannot make a folder in {}: {}", parent, strerror(errno));
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
 }
 
 } // namespace heddle

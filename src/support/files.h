@@ -1,13 +1,15 @@
 #pragma once
 
+#include "support/descriptor.h"
+
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace heddle {
 
-/// The bytes of a file or pipe of up to 2 GiB. Throws Error, naming the path and the cause.
-std::string readFile(const std::string& path);
+/// The bytes of a file or pipe. Throws Error, naming the path and the cause.
+std::string readFile(const std::string& path, uint64_t maxBytes = Descriptor::maxFileSize);
 /// The same, with nothing in place of the error.
 std::optional<std::string> tryReadFile(const std::string& path);
 
@@ -25,7 +27,7 @@ bool replaceFile(const std::string& path, std::string_view bytes, unsigned permi
 /// Text that changes when the file does (its size and time of change); empty if it is missing.
 std::string fileStamp(const std::string& path);
 
-/// A private folder under TMPDIR, removed with its contents on destruction.
+/// A private folder under TMPDIR, removed with its contents on destruction or an interrupt.
 class TemporaryFolder {
 public:
   TemporaryFolder();

@@ -167,8 +167,9 @@ TEST_F(Cache, FollowsTheEnvironment) {
     setenv(name, value.c_str(), 1);
     return DiskCache::fromEnvironment().folder();
   };
-  setenv("HOME", "/home/me", 1);
-  EXPECT_EQ(folderWith("XDG_CACHE_HOME", "relative"), "/home/me/.cache/heddle");
+  setenv("XDG_CACHE_HOME", "relative", 1);
+  EXPECT_EQ(folderWith("HOME", "/no/such/home"), "");
+  EXPECT_EQ(folderWith("HOME", "/usr"), "/usr/.cache/heddle");
   EXPECT_EQ(folderWith("XDG_CACHE_HOME", "/xdg"), "/xdg/heddle");
   EXPECT_EQ(folderWith("CUDA_CACHE_PATH", folder), folder);
   EXPECT_EQ(folderWith("CUDA_CACHE_DISABLE", "1"), "");
