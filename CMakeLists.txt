@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.24)
-project(Heddle VERSION 0.1.0 LANGUAGES C CXX)
+project(Heddle VERSION 0.2.0 LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Targets.cmake)
 
 # In dependency order: a folder uses only those before it.
@@ -10,6 +11,7 @@ foreach(folder support arch ir ptx assembler sass image cc jit record timing rep
     profile check cuda shim cli)
   add_subdirectory(src/${folder})
 endforeach()
+add_subdirectory(packaging)
 
 option(HEDDLE_TESTS "Build the tests" ON)
 if(HEDDLE_TESTS)

@@ -1,5 +1,6 @@
 // The command line. This is the only file that includes CLI11, which is slow to compile.
 #include "cli/command.h"
+#include "cli/manual.h"
 #include "support/message.h"
 
 #include <CLI/App.hpp>
@@ -89,6 +90,21 @@ public:
     }
   }
 
+  std::vector<CommandHelp::Argument> describe() const {
+    std::vector<CommandHelp::Argument> arguments;
+    for (const CLI::Option* option : app_.get_options()) {
+      if (option == app_.get_help_ptr()) continue;
+      Words names;
+      for (const std::string& name : option->get_snames()) names.push_back('-' + name);
+      for (const std::string& name : option->get_lnames())
+        names.push_back((oneDashNames_.contains('-' + name) ? "-" : "--") + name);
+      if (names.empty()) names.push_back(option->get_name());
+      arguments.push_back({names, option->get_description(), option->get_default_str(),
+                           option->get_items_expected_min() > 0, option->get_required()});
+    }
+    return arguments;
+  }
+
 private:
   CLI::Option* add(const std::string& names, std::string& value, const std::string& help) {
     return app_.add_option(standardNames(names), value, help)->take_last();
@@ -139,7 +155,18 @@ void printUsage(std::FILE* stream) {
   for (const auto& [name, entry] : commands())
     fmt::print(stream, "  {:<11}{}\n", name, entry.summary);
   fmt::print(stream, "\n'heddle COMMAND --help' describes one; 'heddle --version' gives the "
-                     "version.\n");
+                     "version.\n'heddle --generate man|bash|zsh' prints the man page, or a shell's "
+                     "completions.\n");
+}
+
+std::vector<CommandHelp> describeCommands() {
+  std::vector<CommandHelp> all;
+  for (const auto& [name, entry] : commands()) {
+    Parser parser(name, entry.summary);
+    entry.command->declare(parser);
+    all.push_back({name, entry.summary, parser.describe()});
+  }
+  return all;
 }
 
 int dispatch(Words words) {
@@ -155,6 +182,10 @@ int dispatch(Words words) {
   }
   if (name == "--version") {
     fmt::print("heddle {}\n", HEDDLE_VERSION);
+    return 0;
+  }
+  if (name == "--generate") {
+    fmt::print("{}", generate(words.size() == 2 ? words[1] : "", describeCommands()));
     return 0;
   }
   const auto found = commands().find(name);
@@ -183,6 +214,8 @@ int main(int argc, char** argv) {
     const int status = heddle::cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) == 0) return status;
     heddle::say("cannot write the output: {}", strerror(errno));
+  } catch (const std::bad_alloc&) {
+    heddle::sayText("the host is out of memory");
   } catch (const std::exception& error) {
     heddle::sayText(error.what());
   }

@@ -40,8 +40,8 @@ std::optional<std::string> findTool(const std::string& name) {
   if (auto path = findProgram(name)) return path;
   const std::string nvcc = findProgram("nvcc").value_or("/usr/local/cuda/bin/nvcc");
   const std::string fromSetup = libraryFolder() + "/../../../.deps/";
-  for (const std::string& folder :
-       {nvcc.substr(0, nvcc.rfind('/') + 1), fromSetup + "cuda/bin/", fromSetup + name + "/bin/"})
+  for (const std::string& folder : {nvcc.substr(0, nvcc.rfind('/') + 1), libraryFolder() + '/',
+                                    fromSetup + "cuda/bin/", fromSetup + name + "/bin/"})
     if (access((folder + name).c_str(), X_OK) == 0) return folder + name;
   return std::nullopt;
 }
