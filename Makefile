@@ -5,24 +5,30 @@
 #   make bench     ARGS go to bench/bench.py, as in ARGS="--heddle-only gemm"
 #   make validate  the timing model against real cards; ARGS name tables or programs, as in ARGS=stream
 #   make lint      formatters and linters
+#   make asan      the unit tests under AddressSanitizer and UBSan; ARGS go to ctest
+#   make tsan      the tests of streams and workers under ThreadSanitizer
+#   make fuzz      the parsers under libFuzzer; ARGS go to tests/fuzz/fuzz.py, as in ARGS=ptx
 #   make install   into PREFIX
+#   make package   a Debian package, in build/
 PREFIX ?= /usr/local
 # Where set-up looks for nvcc.
 export PATH := $(CURDIR)/.deps/cuda/bin:$(PATH):/usr/local/cuda/bin
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+CTEST := ctest --parallel $(CMAKE_BUILD_PARALLEL_LEVEL) --output-on-failure --no-tests=error
 
-.PHONY: heddle demo test bench validate lint install clean setup
+.PHONY: heddle demo test bench validate lint asan tsan fuzz install package clean setup
 .NOTPARALLEL:
 
 heddle: build/build.ninja
-	@cmake --build build --target src/cli/all src/cuda/all
+	@cmake --build build --target src/cli/all src/cuda/all manual
 
 demo: heddle
 	build/bin/heddle run examples/heat.cu
 
 test: build/build.ninja
+	@scripts/setup.sh package
 	cmake --build build
-	ctest --test-dir build --parallel $(CMAKE_BUILD_PARALLEL_LEVEL) --output-on-failure $(ARGS)
+	$(CTEST) --test-dir build $(ARGS)
 
 bench: heddle
 	@python3 -B bench/bench.py $(ARGS)
@@ -30,18 +36,39 @@ bench: heddle
 validate: heddle
 	@python3 -B validation/validate.py $(ARGS)
 
-lint: heddle
+lint: setup
 	scripts/setup.sh lint
 	scripts/lint.sh
+
+asan: build-asan/build.ninja
+	cmake --build build-asan --target unit_tests
+	$(CTEST) --test-dir build-asan --label-regex unit $(ARGS)
+
+# GCC's ThreadSanitizer cannot start where addresses are randomised over 32 bits.
+tsan: build/build.ninja
+	cmake --build build --target threads_test
+	HEDDLE_THREADS=4 setarch --addr-no-randomize build/bin/threads_test --gtest_brief=1
+
+fuzz: heddle build-fuzz/build.ninja
+	cmake --build build-fuzz --target fuzzer
+	python3 -B tests/fuzz/fuzz.py $(ARGS)
 
 install: heddle
 	cmake --install build --prefix "$(PREFIX)"
 
+package: heddle
+	scripts/setup.sh package
+	cd build && cpack
+
 clean:
-	rm -rf build
+	rm -rf build build-asan build-fuzz
 
 build/build.ninja: | setup
 	cmake --preset default
+
+build-%/build.ninja: | setup
+	scripts/setup.sh sanitizers
+	cmake --preset $*
 
 setup:
 	@scripts/setup.sh build

@@ -1,8 +1,11 @@
 #!/usr/bin/env bash
 # Installs what is missing on Debian or Ubuntu, as root or through sudo. Usage: setup.sh PART...
-#   build  compilers, libraries and nvcc
-#   lint   the formatters and linters
-#   peers  the OpenCL runtimes that `make bench` compares with
+#   build       compilers, libraries, nvcc and nvdisasm
+#   package     what makes a Debian package
+#   sanitizers  clang, with its sanitizers and libFuzzer
+#   lint        the formatters and linters
+#   ci          all of those, and ccache
+#   peers       the OpenCL runtimes that `make bench` compares with
 # What comes from conda-forge goes into .deps/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -96,7 +99,7 @@ cuda() {
 # Heddle reads NVIDIA's machine code with it, and looks in the same places.
 disassembler() {
   command -v nvdisasm /usr/local/cuda/bin/nvdisasm >/dev/null ||
-    (from_conda nvdisasm cuda-nvdisasm) ||
+    (from_conda nvdisasm 'cuda-nvdisasm=13') ||
     echo "setup: going on without nvdisasm; binaries that hold no PTX will not run" >&2
 }
 
@@ -111,9 +114,22 @@ build() {
   disassembler
 }
 
+package() { from_apt dpkg-dev file; }
+
+sanitizers() { from_apt clang-22 libclang-rt-22-dev llvm-22; }
+
+# From version 22, clang-tidy does not walk the system's headers.
 lint() {
-  from_apt git clang-format-19 clang-tidy-19 shellcheck
+  from_apt git clang-format-19 clang-22 clang-tidy-22 shellcheck
   from_conda lint 'ruff=0.16' 'mypy=2.3'
+}
+
+ci() {
+  build
+  package
+  sanitizers
+  lint
+  from_apt ccache
 }
 
 # Apart, since together they resolve to a very old PoCL.
@@ -126,7 +142,7 @@ peers() {
 (($#)) || set -- build
 for part; do
   case $part in
-  build | lint | peers) "$part" ;;
-  *) stop "'$part' is not build, lint or peers." ;;
+  build | package | sanitizers | lint | ci | peers) "$part" ;;
+  *) stop "'$part' is not build, package, sanitizers, lint, ci or peers." ;;
   esac
 done

@@ -10,7 +10,7 @@ heddle_enumerators(cuda/driver_error_names.inc cuda.h "CUDA_(SUCCESS|ERROR_[A-Z0
 # libheddle.so holds all the code and state. Its threads outlive any dlclose.
 add_library(heddle_cuda SHARED ${sources} exports.cpp api.h)
 target_link_libraries(heddle_cuda PRIVATE heddle_check heddle_profile ${CMAKE_DL_LIBS})
-target_link_options(heddle_cuda PRIVATE LINKER:--no-undefined,--as-needed,-z,nodelete
+target_link_options(heddle_cuda PRIVATE LINKER:--as-needed,-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(heddle_cuda PROPERTIES OUTPUT_NAME heddle
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -21,7 +21,7 @@ foreach(soname ${sonames})
   add_library(${soname} SHARED ${soname}.cpp)
   set_target_properties(${soname} PROPERTIES PREFIX "" SUFFIX "")
   target_link_libraries(${soname} PRIVATE heddle_cuda)
-  target_link_options(${soname} PRIVATE LINKER:--no-undefined,--as-needed)
+  target_link_options(${soname} PRIVATE LINKER:--as-needed)
   if(soname MATCHES cudart)
     target_link_options(${soname} PRIVATE LINKER:--default-symver)
   endif()

@@ -10,4 +10,3 @@ target_include_directories(heddle_jit_codegen SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS}
 add_library(heddle-codegen MODULE module/entry.cpp)
 target_link_libraries(heddle-codegen PRIVATE heddle_jit_codegen)
 add_dependencies(heddle_jit heddle-codegen)
-target_link_options(heddle-codegen PRIVATE LINKER:--no-undefined)

@@ -4,4 +4,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(heddle_shim MODULE ${sources})
 target_link_libraries(heddle_shim PRIVATE heddle_support)
 target_link_options(heddle_shim PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--as-needed,--gc-sections,--exclude-libs,ALL,--no-undefined,-z,now)
+  LINKER:--as-needed,--gc-sections,--exclude-libs,ALL,-z,now)
