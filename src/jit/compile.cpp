@@ -7,12 +7,10 @@
 #include "support/error.h"
 #include "support/files.h"
 #include "support/paths.h"
+#include "support/thread.h"
 
 #include <cpuid.h>
 #include <dlfcn.h>
-#include <pthread.h>
-
-#include <future>
 
 namespace heddle::jit {
 
@@ -43,20 +41,7 @@ decltype(&heddleGenerateCode) loadGenerator() {
 Compiled generate(const ir::Kernel& kernel, const Specialisation& specialisation) {
   static const auto generator = loadGenerator();
   Compiled compiled;
-  std::packaged_task<void()> task([&] { generator(kernel, specialisation, compiled); });
-  auto run = [](void* argument) -> void* {
-    (*static_cast<decltype(task)*>(argument))();
-    return nullptr;
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{256} << 20);
-  pthread_t thread{};
-  const int error = pthread_create(&thread, &attributes, run, &task);
-  pthread_attr_destroy(&attributes);
-  if (error != 0) fail("cannot start the compiler: {}", std::generic_category().message(error));
-  pthread_join(thread, nullptr);
-  task.get_future().get();
+  runOnThreads("heddle-compile", 1, [&](size_t) { generator(kernel, specialisation, compiled); });
   return compiled;
 }
 

@@ -159,7 +159,7 @@ private:
   std::shared_ptr<Work::Signal> openSignal_;
 
   Lock* simulatorLock_ = nullptr;
-  std::optional<device::Thread> thread_;
+  std::optional<Thread> thread_;
 };
 
 Timeline::Timeline(device::System& system, device::Scheduler& workers, record::Options options)

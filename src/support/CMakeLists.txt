@@ -1,1 +1,1 @@
-heddle_library(support DEPENDS fmt::fmt PkgConfig::xxhash)
+heddle_library(support DEPENDS fmt::fmt PkgConfig::xxhash Threads::Threads)

@@ -1,6 +1,9 @@
 #include "jit/codegen/group.h"
 
+#include "jit/plan/lower.h"
 #include "support/error.h"
+
+#include <algorithm>
 
 namespace heddle::jit {
 
@@ -15,6 +18,24 @@ Val countZeros(std::string_view intrinsic, Val bits) {
 }
 
 } // namespace
+
+Unit::Unit(Plan finished, unsigned mostModules) : plan(std::move(finished)) {
+  constexpr size_t worthAThread = 400; // Instructions.
+  size_t modules = std::clamp<size_t>(plan.instructionCount / worthAThread, 1,
+                                      std::min<size_t>(mostModules, plan.regions.size()));
+  // The block form runs quicker as one function.
+  if (!plan.tables.layout.isWarpForm && !plan.isLarge()) modules = 1;
+  builders.resize(modules);
+  std::multimap<size_t, size_t, std::greater<>> largestFirst;
+  for (size_t region = 0; region < plan.regions.size(); ++region)
+    largestFirst.emplace(compileCost(plan.regions[region]), region);
+  std::vector<size_t> loads(modules);
+  moduleOf.resize(plan.regions.size());
+  for (const auto& [cost, region] : largestFirst) {
+    moduleOf[region] = std::ranges::min_element(loads) - loads.begin();
+    loads[moduleOf[region]] += cost;
+  }
+}
 
 Val firstActive(Val value, Val mask) {
   if (value.lanes() == 1 || mask.constant()) return extract(value, 0U);

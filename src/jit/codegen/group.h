@@ -4,16 +4,21 @@
 #include "jit/plan/plan.h"
 #include "jit/runtime/context.h"
 
+#include <deque>
 #include <map>
 
 namespace heddle::jit {
 
 /// What all the code of one kernel shares while it is built.
 struct Unit {
-  explicit Unit(Plan plan) : plan(std::move(plan)) {}
+  /// Deals the regions out among at most `mostModules` modules, which compile side by side.
+  Unit(Plan plan, unsigned mostModules);
 
-  Builder builder;
-  Plan plan; ///< Its tables gain the sites.
+  Builder& builderOf(size_t region) { return builders[moduleOf[region]]; }
+
+  std::deque<Builder> builders;
+  std::vector<size_t> moduleOf; ///< By region.
+  Plan plan;                    ///< Its tables gain the sites.
   /// Accesses that derive from one pointer share a `CheckedRange`.
   std::map<std::tuple<ir::Op, int64_t, ir::Space, bool, unsigned, unsigned>, uint32_t> ranges;
 };
@@ -22,7 +27,7 @@ struct Unit {
 class Group {
 public:
   Group(Unit& unit, Val context, Val index)
-      : unit(unit), builder(unit.builder), plan(unit.plan), lanes(plan.geometry().lanes),
+      : unit(unit), builder(context.builder()), plan(unit.plan), lanes(plan.geometry().lanes),
         context(context), index(index) {}
 
   Unit& unit;

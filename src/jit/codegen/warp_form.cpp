@@ -4,10 +4,10 @@
 namespace heddle::jit {
 
 void emitWarpForm(Unit& unit) {
-  Builder& builder = unit.builder;
   const HostType word = HostType::integer(32);
   for (size_t index = 0; index < unit.plan.regions.size(); ++index) {
     const ir::Function& region = unit.plan.regions[index];
+    Builder& builder = unit.builderOf(index);
     const Vals parameters = builder.beginFunction(regionFunctionName(index), word,
                                                   std::array{HostType::pointer(), word, word});
     const Group group(unit, parameters[0], parameters[1]);

@@ -242,6 +242,8 @@ class Variable {
 public:
   Variable() = default;
   Variable(Builder& builder, HostType type) : type_(type), address_(builder.allocate(type)) {}
+  /// One that lives at `address`, where other functions can reach it.
+  Variable(Val address, HostType type) : type_(type), address_(address) {}
   explicit Variable(Val initial) : Variable(initial.builder(), initial.type()) { set(initial); }
 
   explicit operator bool() const { return static_cast<bool>(address_); }

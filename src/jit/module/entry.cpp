@@ -5,6 +5,7 @@
 #include "jit/codegen/forms.h"
 #include "jit/llvm/backend.h"
 #include "support/message.h"
+#include "support/thread.h"
 
 using namespace heddle;
 using namespace heddle::jit;
@@ -27,10 +28,15 @@ void show(const ir::Kernel& kernel, const Plan& plan) {
 
 void heddleGenerateCode(const ir::Kernel& kernel, const Specialisation& specialisation,
                         Compiled& result) {
-  Unit unit(makePlan(kernel, specialisation, detectHost()));
+  // Side by side, their dumps would be mixed up.
+  const bool isShown = wantsDump("llvm") || wantsDump("asm");
+  Unit unit(makePlan(kernel, specialisation, detectHost()), isShown ? 1 : availableCpus());
   show(kernel, unit.plan);
   unit.plan.tables.layout.isWarpForm ? emitWarpForm(unit) : emitBlockForm(unit);
   unit.plan.tables.layout.ranges = unit.ranges.size();
-  result = {std::move(unit.plan.tables),
-            emitObject(unit.builder, unit.plan.isLarge() ? Effort::Quick : Effort::Full)};
+  const Effort effort = unit.plan.isLarge() ? Effort::Quick : Effort::Full;
+  result = {std::move(unit.plan.tables), std::vector<std::string>(unit.builders.size())};
+  runOnThreads("heddle-compile", unit.builders.size(), [&](size_t module) {
+    result.objects[module] = emitObject(unit.builders[module], effort);
+  });
 }

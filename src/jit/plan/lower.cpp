@@ -117,6 +117,13 @@ void separateExits(ir::Function& function) {
   }
 }
 
+/// Blocks cost the register allocator most, and a checked access is several.
+size_t weight(const Instruction& instruction) {
+  const bool isChecked =
+      info(instruction.op).family == ir::Family::Memory && !hasWindow(instruction.space);
+  return instruction.results.size() + (isChecked || instruction.op == Op::Branch ? 12 : 0);
+}
+
 /// The same bits, as parts of another width.
 std::vector<Value> regroup(Builder& builder, const std::vector<Value>& parts, unsigned bits) {
   const unsigned from = builder.function.bits(parts[0]);
@@ -216,20 +223,18 @@ void lowerControl(ir::Function& function) {
   ir::closeLoops(function);
 }
 
+size_t compileCost(const ir::Function& function) {
+  size_t cost = 0;
+  for (const ir::Block& block : function.blocks)
+    for (const Instruction& instruction : block.instructions) cost += weight(instruction);
+  return cost;
+}
+
 void breakUpIfHuge(ir::Function& function) {
   constexpr size_t huge = 10'000, piece = 2'000;
-  // Blocks cost the register allocator most, and a checked access is several.
-  auto weight = [](const Instruction& instruction) {
-    const bool isChecked =
-        info(instruction.op).family == ir::Family::Memory && !hasWindow(instruction.space);
-    return instruction.results.size() + (isChecked || instruction.op == Op::Branch ? 12 : 0);
-  };
-  size_t size = 0;
-  for (const ir::Block& block : function.blocks)
-    for (const Instruction& instruction : block.instructions) size += weight(instruction);
-  if (size < huge) return;
+  if (compileCost(function) < huge) return;
 
-  size = piece + 1; // Even if barriers cut it small enough, it must not be one function.
+  size_t size = piece + 1; // Even if barriers cut it small enough, it must not be one function.
   rewrite(function, [&](Builder& builder, const Instruction& instruction) {
     size = suspends(instruction) ? 0 : size + weight(instruction);
     if (size > piece && instruction.op != Op::Phi && instruction.op != Op::Exit) {

@@ -20,6 +20,9 @@ void dismissPadding(ir::Function& entry, const Geometry& geometry);
 /// Turns guards into branches, gives each path its own exit, and puts loops in LCSSA form.
 void lowerControl(ir::Function& function);
 
+/// Roughly in proportion to LLVM's time.
+size_t compileCost(const ir::Function& function);
+
 /// Puts pauses into a very large function. They end regions, each a function of its own in the warp
 /// form, which keeps LLVM's time in proportion to the kernel's size.
 void breakUpIfHuge(ir::Function& function);

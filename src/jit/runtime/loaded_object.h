@@ -16,7 +16,11 @@ public:
   LoadedObject(std::string_view object,
                const std::function<const void*(std::string_view)>& resolve);
 
-  void* symbol(const std::string& name) const { return symbols_.at(name); }
+  /// Null if it defines no such thing.
+  void* symbol(std::string_view name) const {
+    const auto found = symbols_.find(name);
+    return found == symbols_.end() ? nullptr : found->second;
+  }
 
 private:
   struct Unmap {
@@ -25,7 +29,7 @@ private:
   };
 
   std::unique_ptr<char, Unmap> memory_;
-  std::map<std::string, void*> symbols_;
+  std::map<std::string, void*, std::less<>> symbols_;
 };
 
 } // namespace heddle::jit

@@ -28,15 +28,26 @@ std::optional<Tactic> askedFor(Tactics offered) {
 Program::Program(Compiled compiled, std::vector<std::string> files,
                  std::shared_ptr<const Program> scalarTwin)
     : tables_(std::move(compiled.tables)), files_(std::move(files)),
-      object_(compiled.object, findService), scalarTwin_(std::move(scalarTwin)), id_(++lastId),
-      forcedTactic_(askedFor(layout().tactics)) {
+      scalarTwin_(std::move(scalarTwin)), id_(++lastId), forcedTactic_(askedFor(layout().tactics)) {
+  for (const std::string& object : compiled.objects) {
+    LoadedObject loaded(object, [&](std::string_view name) {
+      const void* service = findService(name);
+      return service ? service : find(name);
+    });
+    objects_.push_back(std::move(loaded));
+  }
   if (!layout().isWarpForm) {
-    blocks_ = reinterpret_cast<BlockFunction>(object_.symbol(std::string(blockFunctionName)));
+    blocks_ = reinterpret_cast<BlockFunction>(find(blockFunctionName));
     return;
   }
   for (size_t region = 0; region < layout().regions; ++region)
-    regions_.push_back(
-        reinterpret_cast<RegionFunction>(object_.symbol(regionFunctionName(region))));
+    regions_.push_back(reinterpret_cast<RegionFunction>(find(regionFunctionName(region))));
+}
+
+void* Program::find(std::string_view name) const {
+  for (const LoadedObject& object : objects_)
+    if (void* address = object.symbol(name)) return address;
+  return nullptr;
 }
 
 std::string Program::describe(const ir::Location& location) const {

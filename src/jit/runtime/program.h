@@ -29,9 +29,11 @@ public:
   std::string describe(const ir::Location& location) const;
 
 private:
+  void* find(std::string_view name) const;
+
   Tables tables_;
   std::vector<std::string> files_;
-  LoadedObject object_;
+  std::vector<LoadedObject> objects_;
   std::shared_ptr<const Program> scalarTwin_;
   uint64_t id_;
   std::optional<Tactic> forcedTactic_;

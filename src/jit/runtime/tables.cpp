@@ -12,7 +12,7 @@ void forEachArray(Self& compiled, Visit visit) {
   visit(compiled.tables.savedSlots);
   visit(compiled.tables.callees);
   visit(compiled.tables.names);
-  visit(compiled.object);
+  for (auto& object : compiled.objects) visit(object);
 }
 
 } // namespace
@@ -24,6 +24,8 @@ std::string serialise(const Compiled& compiled) {
     bytes.append(reinterpret_cast<const char*>(items), count * sizeof(T));
   };
   write(&compiled.tables.layout, 1);
+  const size_t objects = compiled.objects.size();
+  write(&objects, 1);
   forEachArray(compiled, [&](const auto& array) {
     const size_t count = array.size();
     write(&count, 1);
@@ -38,6 +40,9 @@ Compiled deserialise(std::string_view bytes) {
     bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(items), count * sizeof(T)));
   };
   read(&compiled.tables.layout, 1);
+  size_t objects = 0;
+  read(&objects, 1);
+  compiled.objects.resize(objects);
   forEachArray(compiled, [&](auto& array) {
     size_t count = 0;
     read(&count, 1);

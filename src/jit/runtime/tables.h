@@ -128,7 +128,7 @@ struct Tables {
 /// The code generator's whole output.
 struct Compiled {
   Tables tables;
-  std::string object;
+  std::vector<std::string> objects; ///< Each may call those before it.
 };
 
 std::string serialise(const Compiled& compiled);
