@@ -10,9 +10,8 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from bench import BUILD, WORKLOADS, build, prepare
+from running import BUILD, HEDDLE, WORKLOADS, build, prepare
 
-HEDDLE = BUILD / "bin/heddle"
 ASSEMBLERS: dict[str, tuple[str | Path, ...]] = {"ptxas": ("ptxas",), "heddle": (HEDDLE, "as")}
 TOLERANCE = 0.25
 

@@ -55,5 +55,7 @@ int main() {
   report("copy 4 bytes to the host", 1000, [&] { toHost(4); });
   report("copy 64 MB to the device", 1, [&] { toDevice(host.size()); });
   report("copy 64 MB to the host", 1, [&] { toHost(host.size()); });
-  return cudaGetLastError();
+  std::vector<char> other(host.size());
+  report("memcpy 64 MB, on one thread", 1, [&] { other = host; });
+  return other[0] != 1 ? 1 : cudaGetLastError();
 }
