@@ -13,7 +13,7 @@ namespace heddle::assembler {
 namespace {
 
 constexpr std::string_view magic = "HEDDLE\x1b\x01";
-constexpr uint32_t formatVersion = 1;
+constexpr uint32_t formatVersion = 2;
 constexpr size_t versionAt = magic.size(), lengthAt = versionAt + sizeof formatVersion;
 constexpr size_t digestBytes = 32;
 
@@ -33,7 +33,8 @@ STORED(ir::Relocation, offset, bytes, shift, isFunction, index, addend)
 STORED(ir::Variable, name, space, linkage, kind, isManaged, bytes, alignment, contents, relocations)
 STORED(ir::KernelParameter, offset, bytes)
 STORED(ir::Declaration, name, linkage, isKernel, parameterBits, resultBits, kernelParameters,
-       maxThreads, requiredThreads, requiredCluster, minBlocksPerSm, maxRegisters)
+       maxThreads, requiredThreads, requiredCluster, minBlocksPerSm, maxRegisters, maxClusterBlocks,
+       needsCluster, blocksAreClusters)
 STORED(Register, file, index)
 STORED(Operand, kind, bits, value)
 STORED(Step, operation, results, sources)
@@ -96,7 +97,7 @@ public:
 
 class Reader {
 public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  Reader(std::string_view bytes, uint32_t version) : rest_(bytes), version_(version) {}
 
   bool isAtEnd() const { return rest_.empty(); }
 
@@ -134,11 +135,19 @@ public:
     read(isPresent);
     if (isPresent) read(optional.emplace());
   }
-  void read(Record auto& record) {
-    std::apply([this](auto&... field) { (this->read(field), ...); }, fieldsOf(record));
+  void read(Record auto& record) { readFields(record, SIZE_MAX); }
+  /// Version 1 ends it before the fields about clusters.
+  void read(ir::Declaration& declaration) {
+    readFields(declaration, version_ == 1 ? 11 : SIZE_MAX);
   }
 
 private:
+  void readFields(Record auto& record, size_t count) {
+    size_t index = 0;
+    std::apply([&](auto&... field) { ((index++ < count ? this->read(field) : void()), ...); },
+               fieldsOf(record));
+  }
+
   size_t readSize() {
     size_t size = 0;
     read(size);
@@ -153,6 +162,7 @@ private:
   }
 
   std::string_view rest_;
+  uint32_t version_;
 };
 
 template <class T>
@@ -183,9 +193,10 @@ Cubin readCubin(std::string_view bytes, const std::string& name) {
   if (!isCubin(bytes)) fail("{} is not one of Heddle's cubins", name);
   if (bytes.size() < cubinHeaderBytes + digestBytes)
     fail("{} is truncated: it ends in its header", name);
-  if (const auto version = headerField<uint32_t>(bytes, versionAt); version != formatVersion)
-    fail("{} has version {} of the cubin format, and this Heddle reads version {}; assemble it "
-         "again",
+  const auto version = headerField<uint32_t>(bytes, versionAt);
+  if (version == 0 || version > formatVersion)
+    fail("{} has version {} of the cubin format, and this Heddle reads versions 1 to {}; assemble "
+         "it again",
          name, version, formatVersion);
   const uint64_t length = std::max<uint64_t>(cubinBytes(bytes), cubinHeaderBytes + digestBytes);
   if (bytes.size() < length)
@@ -195,7 +206,7 @@ Cubin readCubin(std::string_view bytes, const std::string& name) {
     const std::string_view contents = bytes.substr(0, length - digestBytes);
     if (digest(contents) != bytes.substr(contents.size(), digestBytes))
       fail("its checksum is wrong");
-    Reader reader(contents.substr(cubinHeaderBytes));
+    Reader reader(contents.substr(cubinHeaderBytes), version);
     Cubin cubin;
     reader.read(cubin);
     if (!reader.isAtEnd()) fail("bytes follow its last function");

@@ -74,7 +74,7 @@ private:
       return static_cast<size_t>(type) < std::size(ir::typeTable);
     };
     require(isType(operation.type) && isType(operation.sourceType) &&
-                operation.rounding <= ir::Rounding::Full && operation.space <= ir::Space::Param &&
+                operation.rounding <= ir::Rounding::Full && operation.space <= ir::Space::Cluster &&
                 operation.order <= ir::Order::Sequential && operation.scope <= ir::Scope::System &&
                 operation.cache <= ir::CacheHint::ReadOnly,
             "a modifier");

@@ -131,7 +131,7 @@ void AccessChecker::check(Request& request) {
 }
 
 bool AccessChecker::isInWindow(uint64_t address) const {
-  return address - (sharedWindow_ - jit::windowBytes) < 3 * jit::windowBytes;
+  return address - (sharedWindow_ - 2 * jit::windowBytes) < 3 * jit::windowBytes;
 }
 
 uint64_t AccessChecker::genericAddress(const Request& request, unsigned lane) const {

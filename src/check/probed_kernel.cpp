@@ -97,6 +97,7 @@ void addProbes(ProbedKernel& kernel, uint32_t index) {
       site.sourceAddressBits = function.bits(instruction.sources[1]);
     if (*role == Site::CopyIn) site.bytes = instruction.detail;
     if (isAccess(instruction.op)) describeAccess(site, instruction, used);
+    if (isShared(instruction.space)) site.operation.space = Space::Shared;
     if (info(instruction.op).family == ir::Family::Async) site.operation.scope = ir::Scope::Block;
     builder.append({.op = Op::Probe, .index = static_cast<uint32_t>(kernel.sites.size())}, {},
                    probedValues(*role, instruction.sources), instruction.guard);

@@ -1,6 +1,8 @@
 // A kernel's attributes and occupancy.
 #include "cuda/entry.h"
+#include "cuda/launch.h"
 #include "cuda/registration.h"
+#include "device/launch.h"
 #include "support/bits.h"
 
 namespace heddle::cuda::api {
@@ -31,6 +33,28 @@ int attributeOf(const device::Function& function, CUfunction_attribute attribute
                         a.clusterSchedulingPolicyPreference};
   require(static_cast<size_t>(attribute) < std::size(values));
   return values[attribute];
+}
+
+/// Enough of a launch to say how many clusters fit.
+device::Launch clusteredLaunch(const void* function, dim3 block, size_t sharedBytes,
+                               const void* attributes, unsigned count) {
+  require(attributes || count == 0);
+  device::Launch launch{.function = functionOf(function),
+                        .block = {block.x, block.y, block.z},
+                        .dynamicSharedBytes = sharedBytes};
+  for (const auto& attribute :
+       std::span(static_cast<const cudaLaunchAttribute*>(attributes), count))
+    applyAttribute(launch, attribute.id, attribute.val);
+  return launch;
+}
+
+device::Launch clusteredLaunch(const void* function, const cudaLaunchConfig_t& c) {
+  return clusteredLaunch(function, c.blockDim, c.dynamicSmemBytes, c.attrs, c.numAttrs);
+}
+
+device::Launch clusteredLaunch(const void* function, const CUlaunchConfig& c) {
+  return clusteredLaunch(function, {c.blockDimX, c.blockDimY, c.blockDimZ}, c.sharedMemBytes,
+                         c.attrs, c.numAttrs);
 }
 
 } // namespace
@@ -135,6 +159,26 @@ void cuOccupancyMaxPotentialBlockSize(int* gridSize, int* blockSize, CUfunction 
     *blockSize = threads;
   }
   *gridSize = bestBlocks * static_cast<int>(system().board().smCount);
+}
+
+void cudaOccupancyMaxActiveClusters(int* clusters, const void* function,
+                                    const cudaLaunchConfig_t* config) {
+  out(clusters) = static_cast<int>(residentClusters(clusteredLaunch(function, in(config))));
+}
+
+void cuOccupancyMaxActiveClusters(int* clusters, CUfunction function,
+                                  const CUlaunchConfig* config) {
+  out(clusters) = static_cast<int>(residentClusters(clusteredLaunch(function, in(config))));
+}
+
+void cudaOccupancyMaxPotentialClusterSize(int* blocks, const void* function,
+                                          const cudaLaunchConfig_t* config) {
+  out(blocks) = static_cast<int>(largestCluster(clusteredLaunch(function, in(config))));
+}
+
+void cuOccupancyMaxPotentialClusterSize(int* blocks, CUfunction function,
+                                        const CUlaunchConfig* config) {
+  out(blocks) = static_cast<int>(largestCluster(clusteredLaunch(function, in(config))));
 }
 
 } // namespace heddle::cuda::api

@@ -27,6 +27,19 @@ std::vector<std::byte> packedArguments(const device::Function& function, void** 
   return bytes;
 }
 
+/// A kernel declared with `__block_size__` has its own block, and may be given a grid of clusters.
+void countBlocks(device::Launch& launch) {
+  const ir::Declaration& kernel = launch.function->declaration();
+  if (kernel.requiredThreads && launch.block == Dim3{}) launch.block = *kernel.requiredThreads;
+  if (!kernel.blocksAreClusters) return;
+  const Dim3 cluster = kernel.requiredCluster.value_or(Dim3{});
+  const auto along = [&](unsigned axis) {
+    return static_cast<uint32_t>(
+        std::min<uint64_t>(uint64_t{launch.grid[axis]} * cluster[axis], UINT32_MAX));
+  };
+  launch.grid = {along(0), along(1), along(2)};
+}
+
 void launchOn(cudaStream_t handle, const void* function, dim3 grid, dim3 block, size_t sharedBytes,
               void** arguments, void** extra = nullptr,
               std::span<const cudaLaunchAttribute> attributes = {}) {
@@ -83,6 +96,7 @@ device::Launch launchOf(const cudaKernelNodeParams& parameters, device::Context&
                                        : packArguments(*launch.function, parameters.kernelParams);
   for (const cudaLaunchAttribute& attribute : attributes)
     applyAttribute(launch, attribute.id, attribute.val);
+  countBlocks(launch);
   prepare(launch);
   return launch;
 }

@@ -3,9 +3,11 @@
 #include "arch/occupancy.h"
 #include "device/builtins.h"
 #include "device/children.h"
+#include "device/launch.h"
 #include "device/module.h"
 #include "device/observer.h"
 #include "device/system.h"
+#include "support/bits.h"
 #include "support/message.h"
 
 #include <algorithm>
@@ -70,6 +72,43 @@ private:
   std::unique_ptr<BoundExecutor> bound_;
 };
 
+/// A cluster's blocks run on one worker, so they make progress together.
+class Grid::RunningCluster : public Suspended {
+public:
+  RunningCluster(Grid& grid, unsigned worker) : grid_(grid), cluster_(takeExecutors(worker)) {}
+
+  /// Returns whether the cluster is over.
+  bool run(uint64_t index) {
+    return grid_.advance(cluster_, [&] { return cluster_.run(index); });
+  }
+
+  bool resume(unsigned worker) override {
+    if (!grid_.advance(cluster_, [&] { return cluster_.resume(); })) return false;
+    returnExecutors(worker);
+    return true;
+  }
+
+  void returnExecutors(unsigned worker) {
+    for (auto& member : members_) idleExecutors(worker).push_back(std::move(member));
+  }
+
+private:
+  std::vector<jit::Executor*> takeExecutors(unsigned worker) {
+    std::vector<jit::Executor*> executors;
+    for (auto& idle = idleExecutors(worker); members_.size() < grid_.clusterBlocks_;
+         idle.pop_back()) {
+      if (idle.empty()) idle.push_back(std::make_unique<BoundExecutor>());
+      grid_.bind(*members_.emplace_back(std::move(idle.back())));
+      executors.push_back(&members_.back()->executor);
+    }
+    return executors;
+  }
+
+  Grid& grid_;
+  std::vector<std::unique_ptr<BoundExecutor>> members_;
+  jit::Cluster cluster_;
+};
+
 Grid::Grid(Launch launch)
     : launch_(std::move(launch)), context_(launch_.function->module().context()),
       reach_(System::get().memory().reachMap(context_.device().ordinal())) {
@@ -99,8 +138,11 @@ Grid::Grid(Launch launch)
     view_.environment[2] = static_cast<uint32_t>(address);
   }
 
-  shape.parts = launch_.grid.volume();
-  if (jit::mayWait(*launch_.program)) shape.residentParts = residentBlocks(launch_, board);
+  if (const auto cluster = clusterOf(launch_)) clusterBlocks_ = cluster->volume();
+  const uint32_t blocksInPart = std::max(clusterBlocks_, 1U);
+  shape.parts = launch_.grid.volume() / blocksInPart;
+  if (jit::mayWait(*launch_.program))
+    shape.residentParts = ceilDiv(residentBlocks(launch_, board), blocksInPart);
 }
 
 Grid::~Grid() = default;
@@ -113,12 +155,12 @@ std::vector<std::unique_ptr<Grid::BoundExecutor>>& Grid::idleExecutors(unsigned 
   return all[worker].executors;
 }
 
-template <class Step>
-bool Grid::advance(jit::Executor& executor, Step step) {
+template <class Runner, class Step>
+bool Grid::advance(const Runner& runner, Step step) {
   if (context_.fault()) return true;
   try {
     const Status status = step();
-    if (status == Status::Faulted) report(executor.fault());
+    if (status == Status::Faulted) report(runner.fault());
     return status != Status::Waiting;
   } catch (const std::exception& error) {
     if (context_.raise(cudaErrorLaunchFailure))
@@ -127,15 +169,28 @@ bool Grid::advance(jit::Executor& executor, Step step) {
   }
 }
 
+void Grid::bind(BoundExecutor& bound) {
+  if (std::exchange(bound.gridId, view_.gridId) == view_.gridId) return;
+  if (Observer::current) bound.listener = Observer::current->listen(*this, view_);
+  bound.executor.bind(*launch_.program, view_, bound.listener.get());
+}
+
+std::unique_ptr<Task::Suspended> Grid::runClusters(uint64_t first, uint64_t count,
+                                                   unsigned worker) {
+  auto running = std::make_unique<RunningCluster>(*this, worker);
+  for (uint64_t index = first; index < first + count; ++index)
+    if (!running->run(index)) return running;
+  running->returnExecutors(worker);
+  return nullptr;
+}
+
 std::unique_ptr<Task::Suspended> Grid::run(uint64_t first, uint64_t count, unsigned worker) {
+  if (clusterBlocks_ != 0) return runClusters(first, count, worker);
   auto& idle = idleExecutors(worker);
   if (idle.empty()) idle.push_back(std::make_unique<BoundExecutor>());
   BoundExecutor& bound = *idle.back();
   const bool isOver = advance(bound.executor, [&] {
-    if (std::exchange(bound.gridId, view_.gridId) != view_.gridId) {
-      if (Observer::current) bound.listener = Observer::current->listen(*this, view_);
-      bound.executor.bind(*launch_.program, view_, bound.listener.get());
-    }
+    bind(bound);
     return bound.executor.run(first, count);
   });
   if (isOver) return nullptr;

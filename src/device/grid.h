@@ -8,7 +8,7 @@ namespace heddle::device {
 
 class Children;
 
-/// One run of a kernel. Its parts are its blocks.
+/// One run of a kernel. Its parts are its blocks, or its clusters if it has any.
 class Grid final : public Task, public jit::Host {
 public:
   /// `launch` is prepared.
@@ -32,6 +32,7 @@ public:
 
 private:
   class WaitingBlock;
+  class RunningCluster;
   struct BoundExecutor;
   struct Output {
     uint64_t block;
@@ -41,15 +42,18 @@ private:
   static std::vector<std::unique_ptr<BoundExecutor>>& idleExecutors(unsigned worker);
   std::unique_ptr<Suspended> run(uint64_t first, uint64_t count, unsigned worker) override;
   TaskPtr finish() override;
-  /// Takes one step of an executor, and returns whether its blocks are over.
-  template <class Step>
-  bool advance(jit::Executor& executor, Step step);
+  std::unique_ptr<Suspended> runClusters(uint64_t first, uint64_t count, unsigned worker);
+  void bind(BoundExecutor& bound);
+  /// Takes one step of an executor or a cluster, and returns whether its blocks are over.
+  template <class Runner, class Step>
+  bool advance(const Runner& runner, Step step);
 
   const Launch launch_;
   Context& context_;
   const std::shared_ptr<const ReachMap> reach_;
   std::optional<Buffer> barrier_; ///< Of a cooperative launch.
   jit::Launch view_;
+  uint32_t clusterBlocks_ = 0; ///< 0 without clusters.
 
   std::mutex mutex_;
   std::vector<Output> output_;

@@ -22,6 +22,10 @@ namespace {
   refuse(cudaErrorLaunchOutOfResources);
 }
 
+const arch::Board& boardOf(const Launch& launch) {
+  return launch.function->module().context().device().board();
+}
+
 void checkShape(const Launch& launch, const arch::Limits& limits) {
   constexpr cudaError_t invalid = cudaErrorInvalidConfiguration;
   for (unsigned axis = 0; axis < 3; axis++) {
@@ -36,26 +40,59 @@ void checkShape(const Launch& launch, const arch::Limits& limits) {
 }
 
 void checkCluster(const Launch& launch) {
+  const std::optional<Dim3> cluster = clusterOf(launch);
   const Function& function = *launch.function;
-  const auto required = function.requiredCluster();
-  const Dim3 cluster = launch.cluster.value_or(required.value_or(Dim3{}));
-  if (cluster == Dim3{} && !required) return;
-  require(cluster.volume() >= 1 && cluster.volume() <= function.maxClusterBlocks() &&
-              cluster == required.value_or(cluster),
-          cudaErrorInvalidClusterSize);
+  require(cluster || !function.declaration().needsCluster, cudaErrorInvalidClusterSize);
+  if (!cluster || (cluster == Dim3{} && !function.requiredCluster())) return;
+  function.checkCluster(*cluster);
   for (unsigned axis = 0; axis < 3; axis++)
-    require(launch.grid[axis] % cluster[axis] == 0, cudaErrorInvalidClusterSize);
-  if (cluster == Dim3{}) return;
-  say("cannot run {}: clusters of more than one block are not supported",
-      demangle(function.declaration().name));
-  refuse(cudaErrorNotSupported);
+    require(launch.grid[axis] % (*cluster)[axis] == 0, cudaErrorInvalidClusterSize);
+}
+
+/// Of a launch in clusters, for which an SM holds no more blocks than a portable cluster has.
+uint32_t blocksPerSm(const Launch& launch) {
+  const Function& function = *launch.function;
+  const uint32_t portable = boardOf(launch).chip.limits.blocksPerCluster;
+  require(portable != 0, cudaErrorNotSupported);
+  const uint64_t threads = launch.block.volume();
+  require(threads >= 1 && threads <= UINT32_MAX);
+  if (launch.cluster && function.maxClusterBlocks() <= portable)
+    function.checkCluster(*launch.cluster);
+  return std::min(function.blocksPerSm(threads, launch.dynamicSharedBytes), portable);
 }
 
 } // namespace
 
+std::optional<Dim3> clusterOf(const Launch& launch) {
+  return launch.cluster ? launch.cluster : launch.function->requiredCluster();
+}
+
+uint32_t residentClusters(const Launch& launch) {
+  const uint32_t perSm = blocksPerSm(launch);
+  const std::optional<Dim3> cluster = clusterOf(launch);
+  if (!cluster || cluster->volume() == 0 || cluster->volume() > launch.function->maxClusterBlocks())
+    return 0;
+  // A cluster stays within a GPC, whose SMs come in pairs and can hold the largest.
+  const arch::Board& board = boardOf(launch);
+  const uint32_t pairs = board.smCount / 2;
+  const uint32_t gpcs = std::max(pairs / board.chip.limits.blocksPerCluster, 1U);
+  uint32_t clusters = 0;
+  for (uint32_t gpc = 0; gpc < gpcs; ++gpc)
+    clusters += (pairs + gpc) / gpcs * 2 * perSm / cluster->volume();
+  return clusters;
+}
+
+uint32_t largestCluster(const Launch& launch) {
+  return blocksPerSm(launch) == 0 ? 0 : launch.function->maxClusterBlocks();
+}
+
+jit::Specialisation specialisationOf(const Launch& launch) {
+  return jit::Specialisation::of(launch.grid, launch.block, clusterOf(launch));
+}
+
 void prepare(Launch& launch) {
   const Function& function = *launch.function;
-  const arch::Board& board = function.module().context().device().board();
+  const arch::Board& board = boardOf(launch);
   Library& library = *function.module().library();
   checkShape(launch, board.chip.limits);
   require(launch.dynamicSharedBytes <= function.maxDynamicSharedBytes());
@@ -69,8 +106,7 @@ void prepare(Launch& launch) {
         uint64_t{function.blocksPerSm(threads, launch.dynamicSharedBytes)} * board.smCount;
     require(launch.grid.volume() <= resident, cudaErrorCooperativeLaunchTooLarge);
   }
-  launch.program =
-      &library.compiled(function.index(), jit::Specialisation::of(launch.grid, launch.block));
+  launch.program = &library.compiled(function.index(), specialisationOf(launch));
 }
 
 std::vector<std::byte> packArguments(const Function& function, void* const* arguments) {

@@ -2,6 +2,7 @@
 
 #include "arch/occupancy.h"
 #include "device/system.h"
+#include "ir/cluster.h"
 #include "support/bits.h"
 #include "support/message.h"
 
@@ -115,7 +116,7 @@ cudaFuncAttributes Function::attributes() const {
       .binaryVersion = static_cast<int>(library.program().binaryVersion()),
       .maxDynamicSharedSizeBytes = maxDynamicSharedBytes_,
       .preferredShmemCarveout = carveoutPercent_,
-      .clusterDimMustBeSet = declaration().requiredCluster.has_value(),
+      .clusterDimMustBeSet = declaration().needsCluster || declaration().requiredCluster,
       .requiredClusterWidth = static_cast<int>(cluster.x),
       .requiredClusterHeight = static_cast<int>(cluster.y),
       .requiredClusterDepth = static_cast<int>(cluster.z),
@@ -154,7 +155,16 @@ std::optional<Dim3> Function::requiredCluster() const {
 }
 
 uint32_t Function::maxClusterBlocks() const {
-  return chip().limits.blocksPerCluster * (allowsLargeClusters_ ? 2 : 1);
+  return std::min(chip().limits.blocksPerCluster * (allowsLargeClusters_ ? 2 : 1),
+                  ir::maxClusterBlocks);
+}
+
+void Function::checkCluster(Dim3 cluster) const {
+  const uint32_t own = declaration().maxClusterBlocks;
+  const uint32_t most = own != 0 ? std::min(own, maxClusterBlocks()) : maxClusterBlocks();
+  require(std::max({cluster.x, cluster.y, cluster.z}) <= most && cluster.volume() >= 1 &&
+              cluster.volume() <= most && cluster == requiredCluster().value_or(cluster),
+          cudaErrorInvalidClusterSize);
 }
 
 std::optional<uint32_t> Function::preferredCarveout() const {

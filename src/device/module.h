@@ -55,6 +55,8 @@ public:
   /// What the code or `setAttribute` fixed.
   std::optional<Dim3> requiredCluster() const;
   uint32_t maxClusterBlocks() const;
+  /// Refuses a size that its clusters cannot have.
+  void checkCluster(Dim3 cluster) const;
 
   /// The share of the most shared memory that the program wants beside the L1 cache, if it has
   /// said.

@@ -1,5 +1,7 @@
 #include "ir/kernel.h"
 
+#include "ir/builder.h"
+#include "ir/cluster.h"
 #include "ir/fields.h"
 #include "ir/passes/passes.h"
 #include "support/bits.h"
@@ -73,6 +75,8 @@ private:
   }
 
   void renumber(const Function& code, Instruction& instruction) {
+    // NVIDIA's machine code adds the rank itself.
+    addsRanks_ |= seesRanks(instruction) && !module_.sharedStart;
     if (instruction.op == Op::Call) instruction.index = routineOf(instruction.index);
     if (instruction.op == Op::CallIndirect) addIndirectTargets(code, instruction);
     if (instruction.op == Op::FunctionAddress)
@@ -105,7 +109,8 @@ private:
 
   void resolveAddresses(Function& code) {
     for (Block& block : code.blocks) {
-      for (Instruction& instruction : block.instructions) {
+      for (size_t position = 0; position < block.instructions.size(); ++position) {
+        Instruction& instruction = block.instructions[position];
         if (instruction.op != Op::VariableAddress) continue;
         const auto shared = sharedAddresses_.find(instruction.index);
         if (shared == sharedAddresses_.end()) {
@@ -115,12 +120,27 @@ private:
         const unsigned bits = code.bits(instruction.result());
         instruction.sources = {code.constant(bits, shared->second + instruction.offset)};
         static_cast<Operation&>(instruction) = {.op = Op::Move, .type = integerType(bits)};
+        if (addsRanks_) addRank(code, block, position);
       }
     }
   }
 
+  /// To the shared address that an instruction moves.
+  static void addRank(Function& code, Block& block, size_t position) {
+    Instruction& move = block.instructions[position];
+    std::vector<Instruction> added;
+    Builder builder(code, added);
+    builder.location = move.location;
+    const Value rank = builder.special(SpecialRegister::ClusterRank);
+    const Value start = builder.resize(builder.binary(Op::Shl, rank, rankShift), bitsOf(move.type));
+    move.sources[0] = builder.binary(Op::Add, start, move.sources[0]);
+    block.instructions.insert(block.instructions.begin() + ptrdiff_t(position), added.begin(),
+                              added.end());
+  }
+
   const Module& module_;
   Kernel kernel_;
+  bool addsRanks_ = false;
   std::vector<uint32_t> origins_; ///< Each routine's index in the module.
   std::map<uint32_t, uint32_t> routines_;
   std::map<std::pair<bool, uint32_t>, uint32_t> symbols_;

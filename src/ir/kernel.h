@@ -7,7 +7,8 @@ namespace heddle::ir {
 /// One kernel with all that it can reach, in SSA form. It stands alone, so equal kernels of
 /// different programs compile to equal code.
 ///
-/// Shared variables are laid out, so their addresses are constants. `Op::VariableAddress` and
+/// Shared variables are laid out, so their addresses are constants, plus the block's rank in a
+/// kernel that sees ranks (ir/cluster.h). `Op::VariableAddress` and
 /// `Op::FunctionAddress` both index `symbols`, and `Op::Call` indexes `functions`.
 struct Kernel {
   struct Routine {

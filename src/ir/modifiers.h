@@ -5,7 +5,14 @@
 namespace heddle::ir {
 
 /// `Param` holds a kernel's parameters, from address 0. A function's parameters are values.
-enum class Space : uint8_t { Generic, Global, Shared, Local, Const, Param };
+/// `Cluster` is the shared memory of all the blocks of a cluster; see ir/cluster.h.
+enum class Space : uint8_t { Generic, Global, Shared, Local, Const, Param, Cluster };
+
+constexpr bool isShared(Space space) { return space == Space::Shared || space == Space::Cluster; }
+/// Whether its addresses have 32 bits in any module.
+constexpr bool isNarrow(Space space) {
+  return isShared(space) || space == Space::Local || space == Space::Param;
+}
 
 enum class Rounding : uint8_t {
   Default, ///< To nearest even, and a multiply may be fused with an add.
@@ -65,7 +72,7 @@ enum class ShuffleMode : uint8_t { Up, Down, Butterfly, Index };
 enum class VoteMode : uint8_t { All, Any, Uniform, Ballot };
 enum class Timer : uint8_t { Cycles, Nanoseconds };
 
-/// All are 32 bits but `GridId`. Lane masks and the cluster registers are derived from these.
+/// All are 32 bits but `GridId`. Lane masks and PTX's other registers are derived from these.
 enum class SpecialRegister : uint8_t {
   ThreadX,
   ThreadY,
@@ -88,6 +95,14 @@ enum class SpecialRegister : uint8_t {
   DynamicSharedSize,
   TotalSharedSize,
   Environment, ///< %envreg, numbered by `index`
+  ClusterX,    ///< The cluster's place in the grid.
+  ClusterY,
+  ClusterZ,
+  ClusterSizeX, ///< In blocks.
+  ClusterSizeY,
+  ClusterSizeZ,
+  ClusterRank,       ///< The block's number in its cluster, with x varying fastest.
+  IsExplicitCluster, ///< 1 if the launch or the kernel gave a size for clusters, or else 0.
 };
 
 } // namespace heddle::ir

@@ -48,6 +48,9 @@ struct Declaration {
   std::vector<KernelParameter> kernelParameters;
   std::optional<Dim3> maxThreads, requiredThreads, requiredCluster;
   uint32_t minBlocksPerSm = 0, maxRegisters = 0;
+  uint32_t maxClusterBlocks = 0;  ///< 0 if it has no limit of its own.
+  bool needsCluster = false;      ///< It must be launched with a size for clusters.
+  bool blocksAreClusters = false; ///< A launch's grid counts clusters.
 };
 
 /// The handle that `Op::FunctionAddress` gives for a function of a module.

@@ -20,7 +20,9 @@ std::string word(std::string_view words, Index index) {
   return std::string(words.substr(0, words.find(' ')));
 }
 
-std::string nameOf(Space space) { return word("generic global shared local const param", space); }
+std::string nameOf(Space space) {
+  return word("generic global shared local const param cluster", space);
+}
 std::string nameOf(Linkage linkage) {
   return word("internal visible weak common external", linkage);
 }
@@ -31,6 +33,7 @@ std::string_view modeWords(Op op) {
   case Op::Compare:
   case Op::FCompare: return "eq ne lt le gt ge equ neu ltu leu gtu geu num nan";
   case Op::Atomic:
+  case Op::AsyncReduce:
   case Op::SurfaceReduce:
   case Op::WarpReduce: return "add min max and or xor inc dec exch cas";
   case Op::Barrier: return "sync arrive popc and or";
@@ -40,7 +43,8 @@ std::string_view modeWords(Op op) {
   case Op::Special:
     return "tid.x tid.y tid.z ntid.x ntid.y ntid.z ctaid.x ctaid.y ctaid.z nctaid.x nctaid.y "
            "nctaid.z laneid warpid nwarpid smid nsmid gridid dynamic_smem_size total_smem_size "
-           "envreg";
+           "envreg clusterid.x clusterid.y clusterid.z cluster_nctaid.x cluster_nctaid.y "
+           "cluster_nctaid.z cluster_ctarank is_explicit_cluster";
   default: return {};
   }
 }

@@ -8,7 +8,22 @@ enum class MipSelection : uint8_t { Base, Level, Gradients };
 /// What a surface op does outside its surface.
 enum class OutOfRange : uint8_t { Trap, Clamp, Zero };
 
-enum class TextureProperty : uint8_t { Width, Height, Depth, Layers, Levels };
+enum class TextureProperty : uint8_t {
+  Width,
+  Height,
+  Depth,
+  Layers,
+  Levels,
+  Samples,
+  ChannelType,
+  ChannelOrder,
+  NormalizesCoordinates,
+  FilterMode,
+  AddressModeX,
+  AddressModeY,
+  AddressModeZ,
+  MemoryLayout,
+};
 
 struct TextureForm {
   uint8_t dimensions = 1; ///< The coordinates beside the layer: 3 for a cube.
@@ -17,7 +32,8 @@ struct TextureForm {
   MipSelection mip = MipSelection::Base;
   bool hasOffsets = false;
   OutOfRange outOfRange = OutOfRange::Trap;
-  bool formatted = false; ///< A surface's x counts texels instead of bytes.
+  bool formatted = false;     ///< A surface's x counts texels instead of bytes.
+  bool comparesDepth = false; ///< The last source is a float, which each texel is compared with.
 
   /// The positions of operands among an instruction's sources.
   unsigned firstCoordinate() const { return layered ? 2 : 1; }

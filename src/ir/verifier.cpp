@@ -29,6 +29,10 @@ std::string_view operandPattern(Op op) {
   case ToGeneric: return "g=a";
   case FromGeneric: return "a=g";
   case InSpace: return "p=g";
+  case MapShared: return "w=ww";
+  case RankOf: return "w=w";
+  case AsyncStore:
+  case AsyncReduce: return "=wwt+";
   case Load: return "t+=a";
   case Store: return "=at+";
   case Atomic: return "t*=at+";
@@ -37,6 +41,8 @@ std::string_view operandPattern(Op op) {
   case WarpSync: return "=w";
   case CallIndirect: return "x*=gx*";
   case Fence:
+  case ClusterArrive:
+  case ClusterWait:
   case Trap:
   case Jump:
   case Exit: return "=";
@@ -217,8 +223,6 @@ private:
   }
 
   bool fits(unsigned bits, char letter) const {
-    const Space space = instruction_->space;
-    const bool isNarrow = space == Space::Shared || space == Space::Local || space == Space::Param;
     switch (letter) {
     case 'p': return bits == 1;
     case 'w': return bits == 32;
@@ -226,7 +230,7 @@ private:
     case 't': return bits == bitsOf(instruction_->type);
     case 's': return bits == bitsOf(instruction_->sourceType);
     case 'd': return bits == function_.bits(instruction_->result());
-    case 'a': return bits == 32 || (bits == 64 && !isNarrow);
+    case 'a': return bits == 32 || (bits == 64 && !isNarrow(instruction_->space));
     case 'g': return bits == 32 || bits == 64;
     default: return true;
     }

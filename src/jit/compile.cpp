@@ -51,10 +51,11 @@ std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
                                        const Specialisation& specialisation) {
   // Never destroyed, since kernels are launched during exit too.
   static const std::string& host = *new std::string(hostIdentity() + fileStamp(generatorPath()));
-  const Dim3 block = specialisation.block;
+  const auto text = [](Dim3 size) { return fmt::format("{}x{}x{}", size.x, size.y, size.z); };
   const std::string key =
-      fmt::format("kernel {} {}x{}x{} {} {} {}", ir::fingerprint(kernel), block.x, block.y, block.z,
-                  specialisation.maxGridX, specialisation.isScalar, host);
+      fmt::format("kernel {} {} {} {} {} {}", ir::fingerprint(kernel), text(specialisation.block),
+                  specialisation.maxGridX, text(specialisation.cluster.value_or(Dim3{0, 0, 0})),
+                  specialisation.isScalar, host);
   const DiskCache cache = DiskCache::fromEnvironment();
   const auto bytes = environmentVariable("HEDDLE_DUMP") ? std::nullopt : cache.get(key);
   Compiled compiled = bytes ? deserialise(*bytes) : generate(kernel, specialisation);
@@ -62,7 +63,9 @@ std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
 
   std::shared_ptr<const Program> twin;
   if (compiled.tables.layout.tactics.has(Tactic::Scalar))
-    twin = compile(kernel, {block, specialisation.maxGridX, true});
+    twin = compile(
+        kernel,
+        {.block = specialisation.block, .maxGridX = specialisation.maxGridX, .isScalar = true});
   return std::make_shared<Program>(std::move(compiled), kernel.files, std::move(twin));
 }
 

@@ -12,11 +12,12 @@ struct Specialisation {
   /// Nearly always low enough for `blockIdx.x * blockDim.x + threadIdx.x` to fit in an int, which
   /// spares the code its tests for wrapping.
   uint32_t maxGridX = 0;
-  bool isScalar = false; ///< One thread at a time. `compile` asks for this where it may pay.
+  std::optional<Dim3> cluster; ///< In blocks, if the launch or the kernel gives a size.
+  bool isScalar = false;       ///< One thread at a time. `compile` asks for this where it may pay.
 
-  static Specialisation of(Dim3 grid, Dim3 block) {
+  static Specialisation of(Dim3 grid, Dim3 block, std::optional<Dim3> cluster = {}) {
     const uint32_t modest = INT32_MAX / block.x;
-    return {block, grid.x <= modest ? modest : INT32_MAX};
+    return {block, grid.x <= modest ? modest : INT32_MAX, cluster};
   }
   bool operator==(const Specialisation&) const = default;
 };

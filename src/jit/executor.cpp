@@ -10,6 +10,7 @@ struct Executor::State {
   BlockState block;
   const Program* program = nullptr; ///< The block may be bound to its scalar twin.
   BlockRunner runner{block};
+  ClusterState alone;
   WarpScheduler scheduler{block};
 
   template <class Work>
@@ -29,6 +30,8 @@ void Executor::bind(const Program& program, const Launch& launch, Listener* list
   state_->program = &program;
   state_->block.bind(program, launch);
   state_->block.listener = listener;
+  state_->alone = {};
+  state_->block.join(state_->alone);
 }
 
 Executor::Status Executor::run(uint64_t first, uint64_t count) {
@@ -60,6 +63,64 @@ Executor::Progress Executor::advance(uint32_t warp) {
 }
 
 const Fault& Executor::fault() const { return state_->block.fault; }
+
+Cluster::Cluster(std::vector<Executor*> members)
+    : members_(std::move(members)), state_(std::make_unique<ClusterState>()) {
+  for (Executor* member : members_) member->state_->block.join(*state_);
+}
+
+Cluster::~Cluster() = default;
+
+uint64_t Cluster::blockOf(uint64_t cluster, unsigned rank) const {
+  const BlockState& first = members_.front()->state_->block;
+  const Dim3 grid = first.launch().grid, size = first.geometry().cluster;
+  const Dim3 corner = Dim3{grid.x / size.x, grid.y / size.y, grid.z / size.z}.position(cluster);
+  const Dim3 inside = size.position(rank);
+  const auto along = [&](unsigned axis) {
+    return uint64_t{corner[axis]} * size[axis] + inside[axis];
+  };
+  return (along(2) * grid.y + along(1)) * grid.x + along(0);
+}
+
+void Cluster::start(uint64_t cluster) {
+  for (unsigned rank = 0; rank < members_.size(); ++rank)
+    members_[rank]->startBlock(blockOf(cluster, rank));
+  running_ = members_;
+}
+
+Executor::Status Cluster::run(uint64_t cluster) {
+  if (members_.front()->state_->block.program().layout().isWarpForm) {
+    start(cluster);
+    return resume();
+  }
+  // Blocks of the block form never wait for each other.
+  for (unsigned rank = 0; rank < members_.size(); ++rank) {
+    if (members_[rank]->run(blockOf(cluster, rank), 1) != Executor::Status::Faulted) continue;
+    faulted_ = members_[rank];
+    return Executor::Status::Faulted;
+  }
+  return Executor::Status::Finished;
+}
+
+Executor::Status Cluster::resume() {
+  // Its blocks mostly wait for each other, so it gives way only after each has had many turns.
+  constexpr unsigned patience = 64;
+  const bool mayGiveWay = mayWait(members_.front()->state_->block.program());
+  for (unsigned round = 0; !running_.empty(); ++round) {
+    if (mayGiveWay && round == patience) return Executor::Status::Waiting;
+    for (auto member = running_.begin(); member != running_.end();) {
+      const Executor::Status status = (*member)->resume();
+      if (status == Executor::Status::Faulted) {
+        faulted_ = *member;
+        return status;
+      }
+      member = status == Executor::Status::Finished ? running_.erase(member) : member + 1;
+    }
+  }
+  return Executor::Status::Finished;
+}
+
+const Fault& Cluster::fault() const { return faulted_->fault(); }
 
 bool mayWait(const Program& program) { return program.layout().mayWait; }
 

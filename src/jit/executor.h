@@ -42,8 +42,35 @@ public:
   Progress advance(uint32_t warp);
 
 private:
+  friend class Cluster;
   struct State;
   std::unique_ptr<State> state_;
+};
+
+struct ClusterState;
+
+/// Joins executors, which are bound to one launch, as the blocks of a cluster. They run on one
+/// thread, and must be bound or joined again before they run anything else.
+class Cluster {
+public:
+  /// In the order of their ranks.
+  explicit Cluster(std::vector<Executor*> members);
+  ~Cluster();
+
+  /// As an executor's, for one cluster. Clusters are numbered as blocks are.
+  Executor::Status run(uint64_t cluster);
+  Executor::Status resume();
+  const Fault& fault() const;
+
+  /// Starts every block of a cluster, for a caller that then advances their warps itself.
+  void start(uint64_t cluster);
+  /// The number in the grid of one of a cluster's blocks.
+  uint64_t blockOf(uint64_t cluster, unsigned rank) const;
+
+private:
+  std::vector<Executor*> members_, running_;
+  const Executor* faulted_ = nullptr;
+  std::unique_ptr<ClusterState> state_;
 };
 
 bool mayWait(const Program& program);

@@ -24,6 +24,8 @@ public:
   /// All that is left of `warp` has arrived at a barrier.
   virtual void warpArrived(uint32_t /*warp*/, uint32_t /*barrier*/) {}
   virtual void barrierOpened(uint32_t /*barrier*/) {}
+  /// The last arrival or exit that the cluster's barrier waited for was in this block.
+  virtual void clusterBarrierOpened() {}
 };
 
 } // namespace heddle::jit

@@ -1,5 +1,6 @@
 #include "profile/launches.h"
 
+#include "device/launch.h"
 #include "device/module.h"
 #include "device/system.h"
 #include "image/ptx_origin.h"
@@ -104,7 +105,7 @@ std::unique_ptr<timing::Grid> Launches::prepare(device::Grid& task) {
     if (record.occupancy.blocks == 0)
       fail("with the {} registers of its machine code, a block of {} threads fits on no SM",
            code.kernel->usage.registers, launch.block.volume());
-    const auto specialisation = jit::Specialisation::of(launch.grid, launch.block);
+    const auto specialisation = device::specialisationOf(launch);
     auto program = std::ranges::find_if(
         code.programs, [&](const auto& made) { return made.first == specialisation; });
     if (program == code.programs.end())

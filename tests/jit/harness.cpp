@@ -24,7 +24,8 @@ TestLaunch::TestLaunch(const ir::Module& module, Dim3 grid, Dim3 block) : grid_(
   const ir::Kernel kernel = ir::extractKernel(module, index, 0);
   for (const ir::Kernel::Symbol& symbol : kernel.symbols)
     symbols_.push_back(ir::functionHandle(symbol.index));
-  program_ = compile(kernel, Specialisation::of(grid, block));
+  cluster_ = kernel.declaration().requiredCluster;
+  program_ = compile(kernel, Specialisation::of(grid, block, cluster_));
 }
 
 TestLaunch& TestLaunch::value(uint64_t contents) {
@@ -44,6 +45,7 @@ std::optional<Fault> TestLaunch::run() {
                       .parameters = std::as_bytes(std::span(parameters_)),
                       .symbols = symbols_,
                       .addressBase = ranges_.empty() ? 0 : ranges_[0].begin >> 32 << 32};
+  if (cluster_) return runClusters(launch);
   const uint64_t blocksAtOnce = mayWait(*program_) ? 1 : grid_.volume();
   std::list<Executor> waiting;
   for (uint64_t next = 0; next < grid_.volume() || !waiting.empty(); next += blocksAtOnce) {
@@ -56,6 +58,22 @@ std::optional<Fault> TestLaunch::run() {
       waiting.pop_front();
     else
       waiting.splice(waiting.end(), waiting, waiting.begin());
+  }
+  return std::nullopt;
+}
+
+std::optional<Fault> TestLaunch::runClusters(const Launch& launch) const {
+  std::vector<Executor> executors(cluster_->volume());
+  std::vector<Executor*> members;
+  for (Executor& executor : executors) {
+    executor.bind(*program_, launch);
+    members.push_back(&executor);
+  }
+  Cluster cluster(members);
+  for (uint64_t index = 0; index < grid_.volume() / members.size(); ++index) {
+    Executor::Status status = cluster.run(index);
+    while (status == Executor::Status::Waiting) status = cluster.resume();
+    if (status == Executor::Status::Faulted) return cluster.fault();
   }
   return std::nullopt;
 }

@@ -14,6 +14,7 @@ ir::Module parseTestModule(const std::string& body);
 class TestLaunch : public Host {
 public:
   TestLaunch(const std::string& body, Dim3 grid, Dim3 block);
+  /// A kernel with `.reqnctapercluster` runs in clusters, one after another.
   TestLaunch(const ir::Module& module, Dim3 grid, Dim3 block);
 
   /// Appends a pointer parameter, and lets the kernel reach exactly that memory.
@@ -37,7 +38,10 @@ public:
             std::span<uint64_t> results) override;
 
 private:
+  std::optional<Fault> runClusters(const Launch& launch) const;
+
   Dim3 grid_;
+  std::optional<Dim3> cluster_;
   std::shared_ptr<const Program> program_;
   std::vector<uint64_t> parameters_, symbols_;
   std::vector<AddressRange> ranges_;

@@ -1,8 +1,8 @@
 // Bad uses of the matrix, texture and async ops. What they compute is checked against hardware, by
 // tests/programs/tensor.
 
+#include "ir/tensor_map.h"
 #include "jit/harness.h"
-#include "jit/tensor_map.h"
 #include "jit/texture.h"
 #include "support/error.h"
 
@@ -82,6 +82,7 @@ TEST(Tensor, BadBulkCopiesFault) {
   EXPECT_THAT(faultOfSize(272), HasSubstr("illegal read of 272 bytes at shared"));
   EXPECT_THAT(faultOfSize(8), HasSubstr("no multiple of 16"));
 
+  using ir::TensorMap;
   const auto faultOfMap = [&](const TensorMap& map) {
     std::vector<TensorMap> maps{map};
     return faultOf(
@@ -89,11 +90,16 @@ TEST(Tensor, BadBulkCopiesFault) {
             .buffer(data)
             .buffer(maps));
   };
-  TensorMap map{.rank = 1, .elementBytes = 8, .address = 4096, .sizes = {64}, .box = {4}};
+  TensorMap map;
+  map.set(TensorMap::element, ir::asMode(TensorMap::Element::U64));
+  map.set(TensorMap::addressLow, 4096);
+  map.set(TensorMap::size(0), 64);
+  map.set(TensorMap::box(0), 4);
   EXPECT_THAT(faultOfMap(map), HasSubstr("illegal write of 16 bytes at global address 0x1000"));
-  map.address = reinterpret_cast<uint64_t>(data.data());
+  map.set(TensorMap::addressLow, reinterpret_cast<uint64_t>(data.data()));
+  map.set(TensorMap::addressHigh, reinterpret_cast<uint64_t>(data.data()) >> 32);
   EXPECT_EQ(faultOfMap(map), "none");
-  map.rank = 200;
+  map.set(TensorMap::rank, 8);
   EXPECT_THAT(faultOfMap(map), HasSubstr("tensor map is invalid"));
 }
 

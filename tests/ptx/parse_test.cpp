@@ -225,8 +225,6 @@ TEST(Parse, NamesTheLineAndCauseOfAnError) {
       {kernelOf("vote.any.pred p, p;"), "needs .sync and a member mask"},
       {kernelOf("call missing;"), "the function 'missing' is not declared"},
       {kernelOf(".loc 1 9 1\nfrob;") + ".file 1 \"app.cu\"", "instruction (from app.cu:9)"},
-      {moduleOf(".entry k() .reqnctapercluster 2 { barrier.cluster.wait; }"),
-       "clusters of more than one block are not supported"},
       // Arithmetic.
       {kernelOf("mul.u32 r0, r1, r2;"), "expected .lo, .hi or .wide"},
       {kernelOf("mul.wide.u64 d0, d1, d2;"), ".wide needs a type of 16 or 32 bits"},

@@ -123,7 +123,7 @@ OpClass classOf(Space space) {
 Form memoryOpcode(const ir::Instruction& access) {
   if (access.op == Op::Fence)
     return {"MEMBAR" + pick(access.scope, {".GPU", ".CTA", ".CLUSTER", ".SYS"}), OpClass::Barrier};
-  const std::string space = pick(access.space, {"", "G", "S", "L", "C", "C"});
+  const std::string space = pick(access.space, {"", "G", "S", "L", "C", "C", "S"});
   if (access.op == Op::Atomic) {
     return {(access.results.empty() ? "RED" : "ATOM") + space +
                 pick(access.mode, {".ADD", ".MIN", ".MAX", ".AND", ".OR", ".XOR", ".INC", ".DEC",
@@ -175,6 +175,8 @@ Form coreOpcode(const ir::Operation& operation) {
   switch (operation.op) {
   case Op::Select: return {operation.type == Type::Pred ? "PSEL" : "SEL", OpClass::IntCompare};
   case Op::Special: return {"S2R", OpClass::Constant};
+  case Op::MapShared: return {"PRMT", OpClass::Shift};
+  case Op::RankOf: return {"SHR.U32", OpClass::Shift};
   case Op::Clock: return {"CS2R", OpClass::Move};
   case Op::ToGeneric:
   case Op::FromGeneric:

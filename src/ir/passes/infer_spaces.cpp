@@ -28,6 +28,7 @@ Origin originOf(Space space) {
   case Space::Local: return Origin::Local;
   case Space::Const: return Origin::Const;
   case Space::Param: return Origin::Param;
+  case Space::Cluster: return Origin::Mixed;
   default: return Origin::Plain;
   }
 }
@@ -88,6 +89,7 @@ private:
     case Op::Select: return joinAll(sources.subspan(1));
     case Op::ToGeneric: return originOf(instruction.space);
     case Op::FromGeneric:
+    case Op::RankOf:
     case Op::VariableAddress:
     case Op::Special: return Origin::Plain;
     case Op::Load: return instruction.space == Space::Param ? Origin::Plain : Origin::Opaque;
@@ -181,7 +183,8 @@ void resolveAddresses(Function& function) {
     Value& address = instruction.sources[0];
     const Space space = spaceOf(origins.of(address));
     if (instruction.op == Op::InSpace && (space == Space::Shared || space == Space::Local)) {
-      address = function.constant(1, space == instruction.space);
+      address = function.constant(
+          1, space == (isShared(instruction.space) ? Space::Shared : instruction.space));
       makeCopy(function, instruction);
     } else if (canUse(instruction, space)) {
       if (rebased[address.id]) address = twins[address.id];

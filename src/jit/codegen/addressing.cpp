@@ -84,6 +84,7 @@ Addressing::Addressing(const Group& group, Values& values, const Instruction& ac
 Access Addressing::hostAccess() const {
   Access result{.isVolatile = access_.order != ir::Order::Weak};
   switch (access_.space) {
+  case Space::Cluster:
   case Space::Generic: result.aliasClass = AliasClass::Any; break;
   case Space::Global: result.aliasClass = AliasClass::Global; break;
   case Space::Shared: result.aliasClass = AliasClass::Shared; break;

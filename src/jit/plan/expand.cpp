@@ -37,7 +37,8 @@ bool isCompound(const Instruction& instruction) {
   }
 }
 
-void expandFamily(Function& function, Family family, void (*expand)(Expansion&)) {
+template <class Expand>
+void expandFamily(Function& function, Family family, Expand expand) {
   rewrite(function, [&](const Builder& builder, const Instruction& instruction) {
     if (info(instruction.op).family != family || !isCompound(instruction)) return false;
     Expansion expansion{builder, instruction};
@@ -50,9 +51,10 @@ void expandFamily(Function& function, Family family, void (*expand)(Expansion&))
 
 void expandMatrixOps(Function& function) { expandFamily(function, Family::Matrix, expandMatrixOp); }
 
-void expandCompoundOps(Function& function) {
+void expandCompoundOps(Function& function, uint32_t clusterBlocks) {
   expandMatrixOps(function);
-  expandFamily(function, Family::Async, expandAsyncOp);
+  expandFamily(function, Family::Async,
+               [&](Expansion& expansion) { expandAsyncOp(expansion, clusterBlocks); });
 }
 
 } // namespace heddle::jit

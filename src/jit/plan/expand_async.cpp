@@ -30,6 +30,11 @@ Value field(Expansion& e, Value count, unsigned position) {
   return e.binary(Op::Shl, e.resize(count, 64, true), position);
 }
 
+Value toGeneric(Expansion& e, Value clusterAddress) {
+  return e.compute({.op = Op::ToGeneric, .type = Type::U64, .space = Space::Cluster}, 64,
+                   {clusterAddress});
+}
+
 Operation onBarrier(Op op, Space space, Order order) {
   return {.op = op,
           .type = Type::U64,
@@ -41,28 +46,59 @@ Operation onBarrier(Op op, Space space, Order order) {
 
 /// Adds `change` to a barrier, and gives its state before. A thread that leaves it with nothing
 /// pending starts the next phase. No thread may arrive for that phase until it has seen it start.
-Value changeBarrier(Expansion& e, Space space, Value address, Value change) {
+Value changeBarrier(Expansion& e, Space space, Value address, Value change, Value guard = {}) {
+  if (space == Space::Cluster)
+    return changeBarrier(e, Space::Generic, toGeneric(e, address), change, guard);
   const Operation add = onBarrier(Op::Atomic, space, Order::Release);
-  const Value before = e.effect(add, 1, 64, {address, change})[0];
+  const Value before = e.effect(add, 1, 64, {address, change}, guard)[0];
   const Value after = e.binary(Op::Add, before, change);
   const Value isComplete = e.compare(
       Comparison::Eq, e.binary(Op::And, after, lowMask(mbarrier::expected)), e.constant(64, 0));
   const Value expected =
       e.binary(Op::And, e.binary(Op::Shr, after, mbarrier::expected), lowMask(mbarrier::countBits));
   e.effect(add, 0, 0, {address, e.binary(Op::Or, expected, uint64_t{1} << mbarrier::phase)},
-           isComplete);
+           guard ? e.binary(Op::And, guard, isComplete) : isComplete);
   return before;
 }
 
+void signalBytes(Expansion& e, Space space, Value barrier, Value bytes, Value guard = {}) {
+  changeBarrier(e, space, barrier,
+                e.binary(Op::Sub, e.constant(64, 0), field(e, bytes, mbarrier::bytes)), guard);
+}
+
 /// The runtime does the copying.
-void expandBulkCopy(Expansion& e) {
+void expandBulkCopy(Expansion& e, uint32_t clusterBlocks) {
   std::vector<Value> sources = e.original.sources;
-  const bool signals = e.original.space == Space::Shared;
-  if (signals) sources.pop_back();
-  const Value bytes = e.effect(e.original, 1, 32, std::move(sources))[0];
-  if (signals)
-    changeBarrier(e, Space::Shared, e.original.sources.back(),
-                  e.binary(Op::Sub, e.constant(64, 0), field(e, bytes, mbarrier::bytes)));
+  if (!isShared(e.original.space)) {
+    e.effect(e.original, 1, 32, sources);
+    return;
+  }
+  const Value barrier = sources.back();
+  sources.pop_back();
+  const Value bytes = e.effect(e.original, 1, 32, sources)[0];
+  if (!detailAs<BulkForm>(e.original).multicasts)
+    return signalBytes(e, e.original.space, barrier, bytes);
+  for (uint32_t rank = 0; rank < clusterBlocks; ++rank) {
+    const Value theirs =
+        e.compute({.op = Op::MapShared, .type = Type::U32}, 32, {barrier, e.constant(32, rank)});
+    signalBytes(e, Space::Cluster, theirs, bytes,
+                e.compare(Comparison::Ne, e.binary(Op::And, sources.back(), 1U << rank),
+                          e.constant(32, 0)));
+  }
+}
+
+void expandRemoteWrite(Expansion& e) {
+  const Instruction& original = e.original;
+  std::vector<Value> sources(original.sources.begin() + 1, original.sources.end());
+  sources[0] = toGeneric(e, original.sources[0]);
+  const Value bytes = e.constant(32, (sources.size() - 1) * bytesOf(original.type));
+  const bool reduces = original.op == Op::AsyncReduce;
+  e.effect({.op = reduces ? Op::Atomic : Op::Store,
+            .type = original.type,
+            .mode = original.mode,
+            .order = reduces ? Order::Relaxed : Order::Weak},
+           0, 0, std::move(sources));
+  signalBytes(e, Space::Cluster, original.sources[1], bytes);
 }
 
 void expandInit(Expansion& e) {
@@ -91,12 +127,14 @@ void expandTest(Expansion& e) {
 
 } // namespace
 
-void expandAsyncOp(Expansion& expansion) {
+void expandAsyncOp(Expansion& expansion, uint32_t clusterBlocks) {
   const Instruction& original = expansion.original;
   switch (original.op) {
   case Op::AsyncCopy: return expandCopy(expansion);
   case Op::BulkCopy:
-  case Op::TensorCopy: return expandBulkCopy(expansion);
+  case Op::TensorCopy: return expandBulkCopy(expansion, clusterBlocks);
+  case Op::AsyncStore:
+  case Op::AsyncReduce: return expandRemoteWrite(expansion);
   case Op::MbarrierInit: return expandInit(expansion);
   case Op::MbarrierArrive: return expandArrive(expansion);
   case Op::MbarrierTest: return expandTest(expansion);

@@ -22,6 +22,6 @@ std::vector<ir::Value> loadTiles(Expansion& expansion, const ir::Operation& how,
 
 void expandWarpgroupMultiply(Expansion& expansion);
 void expandMatrixOp(Expansion& expansion);
-void expandAsyncOp(Expansion& expansion);
+void expandAsyncOp(Expansion& expansion, uint32_t clusterBlocks);
 
 } // namespace heddle::jit

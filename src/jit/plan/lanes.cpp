@@ -59,7 +59,11 @@ bool mayShare(const Instruction& instruction) {
 
 Geometry chooseGeometry(const ir::Kernel& kernel, const Specialisation& specialisation) {
   const Dim3 block = specialisation.block;
-  Geometry geometry{.block = block, .padded = block, .maxGridX = specialisation.maxGridX};
+  Geometry geometry{.block = block,
+                    .padded = block,
+                    .maxGridX = specialisation.maxGridX,
+                    .cluster = specialisation.cluster.value_or(Dim3{}),
+                    .isExplicitCluster = specialisation.cluster.has_value()};
   if (specialisation.isScalar) geometry.lanes = 1;
   if (specialisation.isScalar || block.y * block.z == 1 || anyInstruction(kernel, seesWarps) ||
       !hasOnlyPlainBarriers(kernel.entry()))

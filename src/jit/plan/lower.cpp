@@ -59,12 +59,15 @@ Value lowerWindow(Builder& builder, const Instruction& instruction, unsigned add
   };
   if (instruction.op == Op::InSpace) {
     if (hasWindow(instruction.space)) return isWithin(instruction.space, 1);
+    const unsigned ranks = addressBits == 64 ? ir::maxClusterBlocks : 1;
+    if (instruction.space == ir::Space::Cluster) return isWithin(ir::Space::Shared, ranks);
     // The parameter window lies inside the global one.
-    return instruction.space == ir::Space::Global ? builder.invert(isWithin(ir::Space::Shared, 2))
-                                                  : builder.constant(1, 0);
+    return instruction.space == ir::Space::Global
+               ? builder.invert(isWithin(ir::Space::Local, 1 + ranks))
+               : builder.constant(1, 0);
   }
   const uint64_t window =
-      hasWindow(instruction.space) ? windowOf(instruction.space, addressBits) : 0;
+      isNarrow(instruction.space) ? windowOf(instruction.space, addressBits) : 0;
   return builder.binary(instruction.op == Op::ToGeneric ? Op::Add : Op::Sub,
                         builder.resize(address, bits), window);
 }

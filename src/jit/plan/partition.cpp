@@ -14,7 +14,7 @@ using ir::Op;
 bool suspends(const ir::Instruction& instruction) {
   const Op op = instruction.op;
   return op == Op::Barrier || op == Op::Yield || op == Op::Pause || op == Op::Rendezvous ||
-         isCall(instruction);
+         op == Op::ClusterArrive || op == Op::ClusterWait || isCall(instruction);
 }
 
 bool hasOnlyPlainBarriers(const ir::Function& function) {

@@ -1,6 +1,7 @@
 #include "jit/plan/plan.h"
 
 #include "ir/passes/passes.h"
+#include "jit/plan/clusters.h"
 #include "jit/plan/expand.h"
 #include "jit/plan/floats.h"
 #include "jit/plan/induction.h"
@@ -95,13 +96,15 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
   Layout& layout = plan.tables.layout;
   Geometry& geometry = layout.geometry;
 
-  forEachBody(kernel, expandCompoundOps);
+  const uint32_t clusterBlocks = specialisation.cluster.value_or(Dim3{}).volume();
+  forEachBody(kernel, [&](ir::Function& function) { expandCompoundOps(function, clusterBlocks); });
   describe(kernel, plan);
   // Without these two, the code that stands in for them needs denormals.
   layout.flushesDenormals = host.f16c && host.fma && leaveFlushingToHost(kernel);
   geometry = chooseGeometry(kernel, specialisation);
   geometry.isTransposed = isTransposed;
   const bool needsWholeWarps = anyInstruction(kernel, seesWarps);
+  lowerClusters(kernel, layout);
   lowerOps(kernel, plan.tables);
   dismissPadding(kernel.entry(), geometry);
   forEachBody(kernel, [&](ir::Function& function) {
@@ -147,7 +150,7 @@ bool Plan::isLarge() const { return jit::isLarge(instructionCount); }
 
 Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host) {
   ir::prepare(kernel);
-  if (gainsByTransposing(kernel, specialisation.block)) {
+  if (!specialisation.cluster && gainsByTransposing(kernel, specialisation.block)) {
     ir::Kernel transposed = kernel;
     transpose(transposed.entry());
     Specialisation swapped = specialisation;

@@ -23,6 +23,8 @@ Exit::Kind exitKind(const Instruction& suspension) {
   case Op::Pause: return Exit::Pause;
   case Op::Yield: return suspension.mode != 0 ? Exit::Spin : Exit::Poll;
   case Op::Rendezvous: return suspension.sources.size() > 1 ? Exit::Exchange : Exit::WarpSync;
+  case Op::ClusterArrive: return Exit::ClusterArrive;
+  case Op::ClusterWait: return Exit::ClusterWait;
   case Op::Call: return Exit::Call;
   case Op::CallIndirect: return Exit::CallIndirect;
   case Op::Return: return Exit::Return;

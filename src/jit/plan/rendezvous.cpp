@@ -68,7 +68,8 @@ std::set<Op> opsAcrossPaths(const ir::Function& function, const ir::Definitions&
 
 /// Whether some lanes of a warp may have run ahead of others, after `instruction`.
 bool isScatteredAfter(const ir::Function& function, const Instruction& instruction, bool before) {
-  if (instruction.op == Op::Yield || isCall(instruction)) return true;
+  if (instruction.op == Op::Yield || instruction.op == Op::ClusterWait || isCall(instruction))
+    return true;
   if (instruction.op == Op::Barrier) return false;
   return before && !(isCollective(instruction.op) &&
                      function.constantOf(instruction.sources[0]) == lowMask(warpSize));

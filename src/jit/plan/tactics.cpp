@@ -60,7 +60,8 @@ Tactics chooseTactics(const Plan& plan, bool needsWholeWarps) {
   Tactics tactics;
   if (plan.isLarge()) return tactics;
   if (mayStream(plan)) tactics.add(Tactic::Streaming);
-  if (!needsWholeWarps && mayGoScalar(plan)) tactics.add(Tactic::Scalar);
+  if (!needsWholeWarps && !plan.geometry().isExplicitCluster && mayGoScalar(plan))
+    tactics.add(Tactic::Scalar);
   if (plan.tables.layout.updatesGlobalMemory) tactics.add(Tactic::Exclusive);
   return tactics;
 }

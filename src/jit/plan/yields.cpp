@@ -26,6 +26,7 @@ bool observes(const Instruction& instruction) {
   case Op::Clock:
   case Op::Fence:
   case Op::Sleep:
+  case Op::ClusterWait:
   case Op::Call:
   case Op::CallIndirect: return true;
   default: return false;

@@ -64,6 +64,14 @@ void BlockState::bind(const Program& program, const Launch& launch) {
       roundUp(layout.staticSharedBytes + launch.dynamicSharedBytes, sharedAllocationUnit);
 }
 
+void BlockState::join(ClusterState& state) {
+  cluster = &state;
+  rank = state.blocks++;
+  state.shared.at(rank) = shared;
+  // Some may lead to the blocks of an earlier cluster.
+  std::ranges::fill(rangeStorage_, CheckedRange{});
+}
+
 void BlockState::moveTo(uint64_t block) {
   const Dim3 position = geometry().oriented(launch_->grid).position(block);
   for (unsigned axis = 0; axis < 3; ++axis) special[asMode(BlockX) + axis] = position[axis];

@@ -9,10 +9,20 @@
 
 namespace heddle::jit {
 
+/// What the blocks of a cluster have in common. A block that is in none is a cluster of one.
+struct ClusterState {
+  std::array<std::byte*, ir::maxClusterBlocks> shared{}; ///< By rank.
+  uint32_t blocks = 0;
+  uint32_t liveThreads = 0, arrivedThreads = 0, phase = 0; ///< Of its barrier.
+  uint32_t idleTurns = 0; ///< Turns of its blocks since one could last run.
+};
+
 /// The memory and surroundings of the block that an executor has in hand.
 class BlockState : public Context {
 public:
   void bind(const Program& program, const Launch& launch);
+  /// As the block of the next rank.
+  void join(ClusterState& state);
   void moveTo(uint64_t block);
 
   const Program& program() const { return *program_; }
@@ -33,6 +43,8 @@ public:
   /// Records the fault with its place, for `escape` or the scheduler to report.
   void record(Fault fault, uint32_t group, unsigned lane, const ir::Location& location);
 
+  ClusterState* cluster = nullptr;
+  uint32_t rank = 0;
   Listener* listener = nullptr;
   Fault fault;
   /// Where a service goes after a fault, since compiled code cannot be unwound.

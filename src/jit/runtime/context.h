@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/cluster.h"
 #include "jit/runtime/geometry.h"
 #include "jit/runtime/native.h"
 #include "jit/runtime/tactic.h"
@@ -62,13 +63,21 @@ inline constexpr std::string_view access = "heddle_access";
 inline constexpr std::string_view native = "heddle_native";
 } // namespace service
 
-/// Shared, local and parameter memory each appear at a window of the generic address space.
-inline constexpr uint64_t windowBytes = 16 << 20;
+/// Parameter, local and shared memory each appear at a window of the generic address space, in that
+/// order. The shared window is the first of a cluster's, which has one for each rank.
+inline constexpr uint64_t windowBytes = 1 << ir::rankShift;
 constexpr uint64_t windowOf(ir::Space space, unsigned addressBits) {
   // Linux maps nothing at 1 TB, and 32-bit code leaves the top of its range free. sm_90's machine
   // code takes the low word of the shared window to be zero.
-  const uint64_t top = addressBits == 64 ? (1ULL << 40) + 2 * windowBytes : 1ULL << 32;
-  return top - windowBytes * (space == ir::Space::Local ? 1 : space == ir::Space::Shared ? 2 : 3);
+  const uint64_t shared = addressBits == 64 ? 1ULL << 40 : (1ULL << 32) - windowBytes;
+  return shared - windowBytes * (isShared(space) ? 0 : space == ir::Space::Local ? 1 : 2);
+}
+/// The space whose window holds a generic address: `Cluster` past the first rank, or else `Global`.
+constexpr ir::Space spaceAt(uint64_t address, unsigned addressBits) {
+  using enum ir::Space;
+  const uint64_t window = (address - windowOf(Param, addressBits)) / windowBytes;
+  if (window < 3) return window == 0 ? Param : window == 1 ? Local : Shared;
+  return window < 2 + ir::maxClusterBlocks ? Cluster : Global;
 }
 constexpr bool hasWindow(ir::Space space) {
   return space == ir::Space::Shared || space == ir::Space::Local || space == ir::Space::Param;

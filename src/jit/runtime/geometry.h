@@ -15,6 +15,8 @@ struct Geometry {
   Dim3 padded;
   uint32_t lanes = warpSize;
   uint32_t maxGridX = 0;
+  Dim3 cluster;
+  bool isExplicitCluster = false;
   /// Whether compiled code has x and y swapped, as `block` and `padded` then have.
   bool isTransposed = false;
 

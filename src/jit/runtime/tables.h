@@ -77,6 +77,8 @@ struct Exit {
     Barrier,
     Arrive,
     CountingBarrier, ///< Operands: barrier, threads[, p]
+    ClusterArrive,
+    ClusterWait,
     WarpSync,
     Exchange,     ///< Operands: members[, value]
     Call,         ///< Operands: the arguments.
@@ -103,6 +105,7 @@ struct Callee {
 struct Layout {
   Geometry geometry;
   bool isWarpForm = false, mayWait = false, hasCalls = false;
+  bool ranksAddresses = false;      ///< Shared addresses say which block of a cluster they are in.
   bool flushesDenormals = false;    ///< The code expects the host to.
   bool updatesGlobalMemory = false; ///< Atomically.
   Tactics tactics;

@@ -26,15 +26,15 @@ std::span<std::byte> ThreadMemory::memoryOf(Space space) const {
 }
 
 Space ThreadMemory::spaceAt(uint64_t address) const {
-  for (const Space space : {Space::Shared, Space::Local, Space::Param})
-    if (address - window(space) < windowBytes) return space;
-  return Space::Global;
+  const Layout& layout = state_.program().layout();
+  const Space space = jit::spaceAt(address, layout.addressBits);
+  return space == Space::Shared && layout.ranksAddresses ? Space::Cluster : space;
 }
 
 std::byte* ThreadMemory::locate(Space space, uint64_t address, size_t bytes, Use use,
                                 CheckedRange& range) const {
   const Space actual = space == Space::Generic ? spaceAt(address) : space;
-  const uint64_t start = space == Space::Generic && hasWindow(actual) ? window(actual) : 0;
+  uint64_t start = space == Space::Generic && isNarrow(actual) ? window(actual) : 0;
   if ((use == Use::Atomic && actual == Space::Local) ||
       (use != Use::Read && actual == Space::Param))
     refuse(Fault::Kind::InvalidAddressSpace, space, address, bytes, use);
@@ -44,8 +44,17 @@ std::byte* ThreadMemory::locate(Space space, uint64_t address, size_t bytes, Use
   }
 
   CheckedRange found;
-  if (hasWindow(actual)) {
-    const std::span<std::byte> memory = memoryOf(actual);
+  if (isNarrow(actual)) {
+    std::span<std::byte> memory;
+    if (actual != Space::Cluster) {
+      memory = memoryOf(actual);
+    } else if (const uint64_t rank = (address - start) / windowBytes;
+               rank < state_.cluster->blocks) {
+      memory = {state_.cluster->shared[rank], state_.sharedBytes};
+      start += rank * windowBytes;
+    } else {
+      refuse(Fault::Kind::Trap, space, address, bytes, use); // The hardware's code for it.
+    }
     found = {int64_t(start), int64_t(start + memory.size()),
              int64_t(reinterpret_cast<uintptr_t>(memory.data()) - start)};
   } else {
@@ -81,10 +90,11 @@ void ThreadMemory::refuse(Fault::Kind kind, Space space, uint64_t address, size_
         address / (uint64_t{wordBytes} * state_.geometry().lanes) * wordBytes + address % wordBytes;
   } else if (space == Space::Generic) {
     space = spaceAt(address);
-    if (hasWindow(space)) address -= window(space);
+    if (isNarrow(space)) address -= window(space);
   }
   constexpr std::array uses{"read", "write", "atomic update"};
-  constexpr std::array spaces{"generic", "global", "shared", "local", "constant", "parameter"};
+  constexpr std::array spaces{"generic",  "global",    "shared", "local",
+                              "constant", "parameter", "cluster"};
   throw Fault{kind, fmt::format("{} {} of {} byte{} at {} address {:#x}",
                                 kind == Fault::Kind::MisalignedAddress ? "misaligned" : "illegal",
                                 uses.at(size_t(use)), bytes, bytes == 1 ? "" : "s",

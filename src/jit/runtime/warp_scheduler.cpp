@@ -40,7 +40,9 @@ void WarpScheduler::startBlock() {
     warp.alive = ~0U; // The code dismisses the lanes that only pad the block.
     warp.fibers.assign(1, {.lanes = warp.alive});
     warp.lastYield = {};
+    warp.arrived = 0;
   }
+  state_.cluster->liveThreads += liveWarps_ * warpSize;
   barriers_ = {};
   if (state_.program().layout().hasCalls) stacks_.reset(size_t{liveWarps_} * warpSize);
 }
@@ -50,10 +52,12 @@ Executor::Status WarpScheduler::run() {
     if (impatience_ >= patience) return Executor::Status::Waiting;
     bool ran = false;
     for (uint32_t index = 0; index < warps_.size(); ++index) ran |= runWarp(index);
-    if (!ran) {
-      reportDeadlock();
-      return Executor::Status::Faulted;
-    }
+    ClusterState& cluster = *state_.cluster;
+    cluster.idleTurns = ran ? 0 : cluster.idleTurns + 1;
+    if (ran) continue;
+    if (cluster.idleTurns < cluster.blocks) return Executor::Status::Waiting;
+    reportDeadlock();
+    return Executor::Status::Faulted;
   }
   return Executor::Status::Finished;
 }
@@ -74,7 +78,9 @@ bool WarpScheduler::runWarp(uint32_t index) {
       warp.fibers, [](const Fiber& fiber) { return fiber.state <= Fiber::Ready; });
   if (isNewTurn) {
     for (Fiber& fiber : warp.fibers)
-      if (fiber.state == Fiber::Yielded) fiber.state = Fiber::Ready;
+      if (fiber.state == Fiber::Yielded ||
+          (fiber.state == Fiber::AtCluster && (fiber.lanes & arrivedInCluster(warp)) == 0))
+        fiber.state = Fiber::Ready;
     regroup(warp);
   }
 
@@ -110,6 +116,7 @@ void WarpScheduler::step(uint32_t index, Fiber fiber) {
     warp.alive |= departure.lanes;
     depart(index, fiber, departure);
   }
+  if (const uint32_t exited = fiber.lanes & ~warp.alive) leaveCluster(warp, exited);
 }
 
 bool WarpScheduler::Fiber::absorb(const Fiber& other) {
@@ -177,6 +184,8 @@ void WarpScheduler::depart(uint32_t index, Fiber fiber, const Departure& departu
   case Exit::Barrier:
   case Exit::Arrive:
   case Exit::CountingBarrier: return waitByKey(Fiber::AtBarrier, barrierCount - 1);
+  case Exit::ClusterArrive: arriveInCluster(warp, fiber.lanes); return add(warp, fiber);
+  case Exit::ClusterWait: fiber.state = Fiber::AtCluster; return add(warp, fiber);
   case Exit::WarpSync:
   case Exit::Exchange: return waitByKey(Fiber::AtRendezvous, ~0U);
   case Exit::Call:
@@ -267,6 +276,32 @@ void WarpScheduler::releaseBarrier(uint32_t number) {
   }
   barrier = {};
   if (state_.listener) state_.listener->barrierOpened(number);
+}
+
+uint32_t WarpScheduler::arrivedInCluster(const Warp& warp) const {
+  return warp.arrivalPhase == state_.cluster->phase ? warp.arrived : 0;
+}
+
+void WarpScheduler::arriveInCluster(Warp& warp, uint32_t lanes) {
+  const uint32_t before = arrivedInCluster(warp);
+  state_.cluster->arrivedThreads += std::popcount(lanes & ~before);
+  warp.arrived = before | lanes;
+  warp.arrivalPhase = state_.cluster->phase;
+  releaseCluster();
+}
+
+void WarpScheduler::leaveCluster(Warp& warp, uint32_t lanes) {
+  state_.cluster->liveThreads -= std::popcount(lanes);
+  state_.cluster->arrivedThreads -= std::popcount(lanes & arrivedInCluster(warp));
+  releaseCluster();
+}
+
+void WarpScheduler::releaseCluster() {
+  ClusterState& cluster = *state_.cluster;
+  if (cluster.arrivedThreads == 0 || cluster.arrivedThreads != cluster.liveThreads) return;
+  cluster.arrivedThreads = 0;
+  ++cluster.phase;
+  if (state_.listener) state_.listener->clusterBarrierOpened();
 }
 
 void WarpScheduler::reportDeadlock() {

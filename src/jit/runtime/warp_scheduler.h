@@ -22,7 +22,15 @@ private:
   /// Lanes of one warp that are at the same place.
   struct Fiber {
     /// In order of priority. Only the first two can run.
-    enum State : uint8_t { Released, Ready, Yielded, AtRendezvous, AtBarrier, BarrierCounted };
+    enum State : uint8_t {
+      Released,
+      Ready,
+      Yielded,
+      AtRendezvous,
+      AtBarrier,
+      BarrierCounted,
+      AtCluster
+    };
     State state = Ready;
     uint32_t lanes = 0, region = 0, depth = 0;
     uint32_t key = 0;           ///< The members of a rendezvous, or the number of a barrier.
@@ -36,6 +44,7 @@ private:
     uint32_t alive = 0;
     uint32_t released = 0; ///< The lanes of the last rendezvous.
     Departure lastYield;
+    uint32_t arrived = 0, arrivalPhase = 0; ///< At the cluster's barrier.
   };
   struct Barrier {
     uint32_t arrived = 0, expected = 0; ///< In threads; 0 expects every warp that is left.
@@ -51,6 +60,11 @@ private:
   bool releaseRendezvous(uint32_t index);
   void arriveAtBarrier(uint32_t index);
   void releaseBarrier(uint32_t number);
+  /// The lanes that have arrived in the current phase of the cluster's barrier.
+  uint32_t arrivedInCluster(const Warp& warp) const;
+  void arriveInCluster(Warp& warp, uint32_t lanes);
+  void leaveCluster(Warp& warp, uint32_t lanes);
+  void releaseCluster();
   void reportDeadlock();
 
   BlockState& state_;

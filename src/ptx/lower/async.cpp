@@ -1,4 +1,4 @@
-// cp.async in its plain and bulk forms, and mbarrier.
+// cp.async, st.async, red.async and mbarrier.
 #include "ir/async.h"
 #include "ptx/lower/handlers.h"
 #include "support/bits.h"
@@ -9,30 +9,18 @@ namespace {
 using namespace ir;
 using enum Type;
 
-Value wholeAddress(Statement& s, size_t operand, Space space) {
-  const Address address = s.address(s.operand(operand), space);
-  return address.offset == 0 ? address.base : s.binary(Op::Add, address.base, address.offset);
-}
-
-/// A cache policy is the last operand. Gives the number of those before it.
-size_t skipCachePolicy(Statement& s) {
-  const size_t count = s.operandCount();
-  if (!s.take("L2::cache_hint") || count == 0) return count;
-  s.read(count - 1, B64);
-  return count - 1;
-}
-
 /// The sources so far of an op on the mbarrier at an operand.
 struct BarrierAccess {
   Operation operation;
   std::vector<Value> sources;
 
   BarrierAccess(Statement& s, Op op, size_t operand) : operation{.op = op} {
-    if (s.has("shared::cluster") || s.has("cluster") || s.has("relaxed")) s.needs(90);
+    if (s.has("relaxed")) s.needs(90);
     s.takeOrder();
     s.takeScope();
     s.takeType({B64});
-    operation.space = takeSharedOrGeneric(s);
+    const bool isRemote = op == Op::MbarrierArrive && s.has("shared::cluster");
+    operation.space = isRemote ? s.takeSpace() : takeSharedOrGeneric(s);
     sources = {wholeAddress(s, operand, operation.space)};
   }
 };
@@ -54,54 +42,6 @@ void lowerCopy(Statement& s) {
   s.append({.op = Op::AsyncCopy, .cache = cache, .detail = bytes}, {}, std::move(sources));
 }
 
-/// Reads `[map, {coordinates}]`.
-std::vector<Value> readBox(Statement& s, size_t operand) {
-  const auto rank =
-      s.require<unsigned>("rank", {{"1d", 1}, {"2d", 2}, {"3d", 3}, {"4d", 4}, {"5d", 5}});
-  s.take("tile");
-  const Operand& box = s.operand(operand);
-  if (!box.is(Operand::Kind::Address) || box.elements.size() != 2)
-    s.fail("a tensor map and coordinates are needed, in brackets");
-  std::vector<Value> sources = s.readVector(box.elements[1], S32, rank);
-  sources.insert(sources.begin(), s.read(box.elements[0], U64));
-  return sources;
-}
-
-void lowerBulkCopy(Statement& s) {
-  const bool signals = s.require<bool>(
-      "completion mechanism", {{"mbarrier::complete_tx::bytes", true}, {"bulk_group", false}});
-  const bool isTensor = s.take("tensor");
-  const Space to = s.takeSpace(), from = s.takeSpace();
-  const Space opposite = signals ? Space::Global : Space::Shared;
-  if (to != (signals ? Space::Shared : Space::Global) ||
-      (from != opposite && (isTensor || from != Space::Shared)))
-    s.fail("the state spaces do not fit the completion mechanism");
-
-  std::vector<Value> sources;
-  if (isTensor) {
-    sources = readBox(s, signals ? 1 : 0);
-    sources.insert(sources.begin(), wholeAddress(s, signals ? 0 : 1, Space::Shared));
-  } else {
-    sources = {wholeAddress(s, 0, to), wholeAddress(s, 1, from), s.read(2, U32)};
-  }
-  if (signals) sources.push_back(wholeAddress(s, isTensor ? 2 : 3, Space::Shared));
-  skipCachePolicy(s);
-  s.append({.op = isTensor ? Op::TensorCopy : Op::BulkCopy, .mode = asMode(from), .space = to}, {},
-           std::move(sources));
-}
-
-void lowerBulkPrefetch(Statement& s) {
-  s.require("L2");
-  s.require("global");
-  if (s.take("tensor")) {
-    readBox(s, 0);
-  } else {
-    s.address(s.operand(0), Space::Global);
-    s.read(1, U32);
-  }
-  skipCachePolicy(s);
-}
-
 void lowerTrack(Statement& s) {
   s.require("arrive");
   BarrierAccess access(s, Op::MbarrierTrack, 0);
@@ -110,26 +50,45 @@ void lowerTrack(Statement& s) {
 }
 
 void lowerCp(Statement& s) {
-  for (const char* form : {"reduce", "multicast::cluster", "im2col", "cp_mask"})
-    if (s.has(form)) s.unsupported();
   s.require("async");
-  const bool isBulk = s.take("bulk");
-  if (isBulk) s.needs(90);
-  const uint8_t group = asMode(isBulk ? AsyncGroup::Bulk : AsyncGroup::Copies);
-
+  constexpr uint8_t group = asMode(AsyncGroup::Copies);
   if (s.take("commit_group")) {
     s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
   } else if (s.take("wait_group")) {
-    if (isBulk) s.take("read");
     s.append({.op = Op::AsyncWait, .mode = group, .detail = s.immediate(s.operand(0))}, {}, {});
-  } else if (isBulk) {
-    s.take("prefetch") ? lowerBulkPrefetch(s) : lowerBulkCopy(s);
   } else if (s.take("wait_all")) {
     s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
     s.append({.op = Op::AsyncWait, .mode = group}, {}, {});
   } else {
     s.take("mbarrier") ? lowerTrack(s) : lowerCopy(s);
   }
+}
+
+/// st.async and red.async.
+void lowerRemoteWrite(Statement& s) {
+  s.take("async");
+  if (!s.take("mbarrier::complete_tx::bytes")) s.unsupported(); // The others need sm_100.
+  const bool reduces = s.opcode() == "red", isGeneric = !s.take("shared::cluster");
+  s.take(reduces ? "relaxed" : "weak");
+  s.take("cluster");
+  const AtomicOp op = reduces ? takeAtomicOp(s) : AtomicOp{};
+  if (op > AtomicOp::Dec) s.fail("only atom has this operation");
+  const unsigned count = reduces ? 1 : s.takeVector();
+  Type type = reduces ? s.takeType({B32, U32, S32, U64, S64})
+                      : s.takeType({B32, B64, U32, U64, S32, S64, F32, F64});
+  if (count * bytesOf(type) > 16) s.fail("the vector is too wide");
+
+  std::vector<Value> sources;
+  for (const size_t operand : {0, 2})
+    sources.push_back(isGeneric ? toCluster(s, wholeAddress(s, operand, Space::Generic))
+                                : wholeAddress(s, operand, Space::Cluster));
+  for (const Value value : s.readVector(s.operand(1), type, count)) sources.push_back(value);
+  type = integerType(bitsOf(type), reduces && isSigned(type));
+  s.append({.op = reduces ? Op::AsyncReduce : Op::AsyncStore,
+            .type = type,
+            .mode = asMode(op),
+            .space = Space::Cluster},
+           {}, std::move(sources));
 }
 
 void lowerInit(Statement& s) {
@@ -149,9 +108,13 @@ void lowerArrive(Statement& s) {
   const Value zero = s.constant(32, 0), one = s.constant(32, 1);
   const Value count = hasCount || expects || staysOpen ? s.read(2, U32) : one;
   const Value arrivals = expects ? one : count;
-  s.write(
-      0, s.compute(access.operation, 64,
-                   {access.sources[0], arrivals, drops ? arrivals : zero, expects ? count : zero}));
+  const bool isUsed = !s.operand(0).is(Operand::Kind::Sink);
+  if (isUsed && access.operation.space == Space::Cluster)
+    s.fail("a barrier in the cluster gives no state");
+  const std::vector<Value> state = s.newValues(isUsed ? 1 : 0, 64);
+  s.append(access.operation, state,
+           {access.sources[0], arrivals, drops ? arrivals : zero, expects ? count : zero});
+  if (isUsed) s.write(0, state[0]);
 }
 
 template <bool completes>
@@ -192,9 +155,21 @@ void lowerMbarrier(Statement& s) {
                                                 {"pending_count", lowerPendingCount}})(s);
 }
 
-constexpr Handler handlers[] = {{"cp", lowerCp, 80}, {"mbarrier", lowerMbarrier, 80}};
+constexpr Handler handlers[] = {
+    {"cp", lowerCp, 80},
+    {"mbarrier", lowerMbarrier, 80},
+    {"st", lowerRemoteWrite, 90, "async"},
+    {"red", lowerRemoteWrite, 90, "async"},
+};
 
 } // namespace
+
+size_t skipCachePolicy(Statement& s) {
+  const size_t count = s.operandCount();
+  if (!s.take("L2::cache_hint") || count == 0) return count;
+  s.read(count - 1, B64);
+  return count - 1;
+}
 
 Space takeSharedOrGeneric(Statement& s) {
   const Space space = s.takeSpace();

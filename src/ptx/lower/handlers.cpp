@@ -27,7 +27,7 @@ Index buildIndex() {
       matrixHandlers(),
       textureHandlers(),
       asyncHandlers(),
-
+      bulkHandlers(),
   };
   Index index;
   for (const std::span<const Handler> table : tables)

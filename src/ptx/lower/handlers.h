@@ -37,6 +37,12 @@ std::span<const Handler> controlHandlers();
 std::span<const Handler> matrixHandlers();
 std::span<const Handler> textureHandlers();
 std::span<const Handler> asyncHandlers();
+std::span<const Handler> bulkHandlers();
+
+// What several families read alike.
+ir::AtomicOp takeAtomicOp(Statement& statement);
+/// A cache policy is the last operand. Gives the number of those before it.
+size_t skipCachePolicy(Statement& statement);
 /// The space of an instruction that works only on shared memory.
 ir::Space takeSharedOrGeneric(Statement& statement);
 

@@ -172,6 +172,12 @@ void checkTypes(Statement& s, const Operation& operation) {
     s.fail("the types of the matrices do not go together");
 }
 
+uint32_t readSelector(Statement& s, size_t operand, const Fragment& a) {
+  const uint64_t selector = s.immediate(s.operand(operand));
+  if (selector >= 4 / metadataLanes(a)) s.fail("the sparsity selector is out of range");
+  return selector;
+}
+
 void lowerMultiply(Statement& s, MatrixStyle style) {
   Operation operation = takeMultiply(s, style);
   const auto [a, b, c, d] = MultiplyFragments(operation);
@@ -188,9 +194,7 @@ void lowerMultiply(Statement& s, MatrixStyle style) {
   appendFragment(s, sources, 3, c);
   if (style == SparseMma) {
     sources.push_back(s.read(4, B32));
-    const uint64_t selector = s.immediate(s.operand(5));
-    if (selector >= 4 / metadataLanes(a)) s.fail("the sparsity selector is out of range");
-    operation.index = selector;
+    operation.index = readSelector(s, 5, a);
   }
   produce(s, operation, std::move(sources), d.registers(), d.registerBits());
 }
@@ -208,12 +212,18 @@ bool readChoice(Statement& s, size_t operand, int64_t first, int64_t second) {
 }
 
 void lowerWarpgroupMultiply(Statement& s) {
-  if (s.has("sp")) s.unsupported();
+  const bool isSparse = s.take("sp");
   Operation operation{.op = Op::WarpgroupMultiply,
                       .type = s.takeType({F16, F32, S32}),
                       .sourceType = s.takeType({F16, BF16, TF32, E4M3, E5M2, S8, U8, B1})};
   const unsigned bits = bitsOf(operation.sourceType);
-  MatrixForm form{16, 8, static_cast<uint16_t>(256 / bits), Mma, 0, s.takeType(), operation.type};
+  MatrixForm form{16,
+                  8,
+                  static_cast<uint16_t>((isSparse ? 512 : 256) / bits),
+                  isSparse ? SparseMma : Mma,
+                  0,
+                  s.takeType(),
+                  operation.type};
   unsigned pieces = 1;
   while (!s.take(fmt::format("m64n{}k{}", 8 * pieces, form.k)))
     if (++pieces > 32) s.fail("the shape is missing or unknown");
@@ -223,12 +233,17 @@ void lowerWarpgroupMultiply(Statement& s) {
   const bool isShared = !s.operand(1).is(Operand::Kind::Vector);
   appendRegisters(s, sources, 1, isShared ? 1 : 4, isShared ? 64 : 32);
   sources.push_back(s.read(2, B64));
-  sources.push_back(s.read(3, Pred));
-  if (isFloat(operation.type)) operation.index = readChoice(s, 4, 1, -1) != readChoice(s, 5, 1, -1);
-  if (bits == 16 && isShared && readChoice(s, 6, 0, 1)) form.setColumnMajor(MatrixRole::A);
-  if (bits != 16 || !readChoice(s, isShared ? 7 : 6, 0, 1)) form.setColumnMajor(MatrixRole::B);
+  size_t next = isSparse ? 5 : 3;
+  if (isSparse) sources.push_back(s.read(3, B32));
+  sources.push_back(s.read(next++, Pred));
+  const auto readFlag = [&](int64_t off, int64_t on) { return readChoice(s, next++, off, on); };
+  for (unsigned factor = 0; factor < 2 && isFloat(operation.type); ++factor)
+    operation.index ^= readFlag(1, -1) ? 1 : 0;
+  if (bits == 16 && isShared && readFlag(0, 1)) form.setColumnMajor(MatrixRole::A);
+  if (bits != 16 || !readFlag(0, 1)) form.setColumnMajor(MatrixRole::B);
   operation.detail = asDetail(form);
   checkTypes(s, operation);
+  if (isSparse) operation.index += 2 * readSelector(s, 4, MultiplyFragments(operation).a);
 
   const unsigned sums = pieces * MultiplyFragments(operation).d.registers();
   appendRegisters(s, sources, 0, sums);

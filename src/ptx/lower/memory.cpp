@@ -146,10 +146,9 @@ void load(Statement& statement) {
   } else {
     if (access.space == Space::Param)
       access.space = spaceOfParameter(statement, source, isOfKernel);
-    const Address address = statement.address(source, access.space);
-    access.offset = address.offset;
+    const Value address = placeAccess(statement, source, access);
     values = statement.newValues(data.count, data.bits());
-    statement.append(access, values, {address.base});
+    statement.append(access, values, {address});
   }
   writeData(statement, values, data.type);
 }
@@ -159,7 +158,6 @@ void store(Statement& statement) {
   ir::Operation access{
       .op = Op::Store, .type = ir::integerType(data.bits()), .space = statement.takeSpace()};
   if (!statement.modifiers().empty()) takeStoreModifiers(statement, access);
-  if (statement.has("async")) statement.unsupported();
 
   const Operand& destination = statement.operand(0);
   std::vector<Value> values = readData(statement, 1, data);
@@ -170,9 +168,7 @@ void store(Statement& statement) {
   if (access.space == Space::Param) access.space = spaceOfParameter(statement, destination, false);
   if (access.space == Space::Param || access.space == Space::Const)
     statement.fail("constant memory and a kernel's parameters are read-only");
-  const Address address = statement.address(destination, access.space);
-  access.offset = address.offset;
-  values.insert(values.begin(), address.base);
+  values.insert(values.begin(), placeAccess(statement, destination, access));
   statement.append(access, {}, std::move(values));
 }
 
@@ -216,18 +212,8 @@ unsigned atomicTarget(AtomicOp op, Type type, Space space) {
 
 void atomic(Statement& statement) {
   using enum AtomicOp;
-  if (statement.has("async")) statement.unsupported();
   const bool hasResult = statement.opcode() == "atom";
-  const AtomicOp op = statement.require<AtomicOp>("operation", {{"add", Add},
-                                                                {"min", Min},
-                                                                {"max", Max},
-                                                                {"and", And},
-                                                                {"or", Or},
-                                                                {"xor", Xor},
-                                                                {"inc", Inc},
-                                                                {"dec", Dec},
-                                                                {"exch", Exchange},
-                                                                {"cas", CompareSwap}});
+  const AtomicOp op = takeAtomicOp(statement);
   if (!hasResult && (op == Exchange || op == CompareSwap))
     statement.fail("only atom has this operation");
   const Data data = takeAtomicData(statement, op);
@@ -238,17 +224,14 @@ void atomic(Statement& statement) {
                        .space = statement.takeSpace(),
                        .order = statement.takeOrder().value_or(Order::Relaxed),
                        .scope = statement.takeScope().value_or(ir::Scope::Gpu)};
-  if (access.space != Space::Generic && access.space != Space::Global &&
-      access.space != Space::Shared)
+  if (access.space != Space::Generic && access.space != Space::Global && !isShared(access.space))
     statement.fail("atomics work on global and shared memory only");
   if (access.order < Order::Relaxed || access.order == Order::Sequential)
     statement.fail("an atomic cannot have that memory order");
   statement.needs(atomicTarget(op, data.type, access.space));
 
   size_t index = hasResult ? 1 : 0;
-  const Address address = statement.address(statement.operand(index++), access.space);
-  access.offset = address.offset;
-  std::vector<Value> sources{address.base};
+  std::vector sources{placeAccess(statement, statement.operand(index++), access)};
   for (unsigned inputs = op == CompareSwap ? 2 : 1; inputs > 0; --inputs)
     for (const Value value :
          statement.readVector(statement.operand(index++), data.type, data.count))
@@ -259,6 +242,31 @@ void atomic(Statement& statement) {
   const std::vector<Value> results = statement.newValues(hasResult ? data.count : 0, data.bits());
   statement.append(access, results, std::move(sources));
   if (isUsed) statement.writeVector(statement.operand(0), results);
+}
+
+/// Each location of a multimem address is on another device, and Heddle's addresses have only one.
+void multimem(Statement& statement) {
+  const Op op = statement.require<Op>(
+      "operation", {{"ld_reduce", Op::Load}, {"st", Op::Store}, {"red", Op::Atomic}});
+  const AtomicOp reduction = op == Op::Store ? AtomicOp::Add : takeAtomicOp(statement);
+  if (reduction > AtomicOp::Xor) statement.fail("multimem does not have this operation");
+  if (op == Op::Load) statement.take("acc::f32");
+  const Data data =
+      takeData(statement, {B32, B64, U32, U64, S32, S64, F16, F16x2, BF16, BF16x2, F32, F64});
+  const bool keepsType = op == Op::Atomic && info(data.type).kind != ir::TypeKind::Bits;
+  const ir::Operation access{.op = op,
+                             .type = keepsType ? data.type : ir::integerType(data.bits()),
+                             .mode = asMode(op == Op::Atomic ? reduction : AtomicOp{}),
+                             .space = statement.take("global") ? Space::Global : Space::Generic,
+                             .order = statement.takeOrder().value_or(Order::Relaxed),
+                             .scope = statement.takeScope().value_or(ir::Scope::System)};
+  std::vector sources{wholeAddress(statement, op == Op::Load ? 1 : 0, access.space)};
+  const std::vector<Value> results =
+      statement.newValues(op == Op::Load ? data.count : 0, data.bits());
+  if (op != Op::Load)
+    for (const Value value : readData(statement, 1, data)) sources.push_back(value);
+  statement.append(access, results, std::move(sources));
+  if (op == Op::Load) statement.writeVector(statement.operand(0), results);
 }
 
 // The hints below change no result, and cannot fault.
@@ -308,6 +316,7 @@ constexpr Handler handlers[] = {
     {"st", store},
     {"atom", atomic},
     {"red", atomic},
+    {"multimem", multimem, 90},
     {"prefetch", prefetch},
     {"prefetchu", prefetch},
     {"applypriority", hintRange, 80},
@@ -316,6 +325,14 @@ constexpr Handler handlers[] = {
 };
 
 } // namespace
+
+AtomicOp takeAtomicOp(Statement& statement) {
+  // In the order of AtomicOp.
+  const auto op =
+      statement.takeAny({"add", "min", "max", "and", "or", "xor", "inc", "dec", "exch", "cas"});
+  if (!op) statement.fail("the operation is missing or unknown");
+  return static_cast<AtomicOp>(*op);
+}
 
 std::span<const Handler> memoryHandlers() { return handlers; }
 

@@ -2,7 +2,6 @@
 
 #include "ptx/lower/body.h"
 #include "ptx/lower/handlers.h"
-#include "ptx/lower/special_registers.h"
 #include "ptx/syntax/limits.h"
 
 #include <bit>
@@ -91,7 +90,7 @@ void convertAddress(Statement& statement) {
   } else {
     // A device function's parameter is in local memory once its address is taken.
     const Space actual = source.is(Kind::Symbol) ? source.symbol->space : space;
-    if (actual != space && (space != Space::Param || actual != Space::Local))
+    if (!holds(space, actual) && (space != Space::Param || actual != Space::Local))
       statement.fail("{} is not a variable in this state space", quoted(source.name));
     address = toGeneric(statement, statement.resize(address, bits), actual);
   }
@@ -108,24 +107,18 @@ void isInSpace(Statement& statement) {
                                        {statement.resize(address, bitsOf(type))}));
 }
 
-/// The address that mapa or getctarank is given.
-Value readClusterAddress(Statement& statement) {
-  needsClusterOfOne(statement);
-  statement.take("shared::cluster");
-  return statement.read(1, statement.takeType({U32, U64}));
-}
-
-void mapAddress(Statement& statement) {
-  statement.write(0, readClusterAddress(statement));
-  // A launch may make clusters too, and then the code asks for a block that is not here.
-  const Value isElsewhere =
-      statement.compare(ir::Comparison::Ne, statement.read(2, U32), statement.constant(32, 0));
-  statement.append({.op = Op::Trap}, {}, {}, isElsewhere);
-}
-
-void blockRankOf(Statement& statement) {
-  readClusterAddress(statement);
-  statement.write(0, statement.constant(32, 0));
+/// mapa and getctarank, which take a cluster address or its generic form.
+void lowerRankOp(Statement& statement) {
+  const bool isGeneric = !statement.take("shared::cluster");
+  const Type type = statement.takeType({U32, U64});
+  const Value given = statement.read(1, type);
+  const Value address = isGeneric ? toCluster(statement, given) : statement.resize(given, 32);
+  if (statement.opcode() == "getctarank")
+    return statement.write(0, statement.compute({.op = Op::RankOf, .type = U32}, 32, {address}));
+  Value mapped =
+      statement.compute({.op = Op::MapShared, .type = U32}, 32, {address, statement.read(2, U32)});
+  if (isGeneric) mapped = toGeneric(statement, mapped, Space::Cluster);
+  statement.write(0, statement.resize(mapped, bitsOf(type)));
 }
 
 // alloca hands out a fixed part of the frame, from the top down.
@@ -173,8 +166,8 @@ constexpr Handler handlers[] = {
     {"mov", move},
     {"cvta", convertAddress},
     {"isspacep", isInSpace},
-    {"mapa", mapAddress, 90},
-    {"getctarank", blockRankOf, 90},
+    {"mapa", lowerRankOp, 90},
+    {"getctarank", lowerRankOp, 90},
     {"stacksave", saveStack, 52},
     {"stackrestore", restoreStack, 52},
     {"alloca", allocate, 52},

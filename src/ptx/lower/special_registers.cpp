@@ -16,22 +16,35 @@ using enum ir::SpecialRegister;
 /// From 8.0 the system keeps the start of each block's shared memory. Cooperative groups use it.
 constexpr uint32_t reservedSharedBytes = 1024, reservedSharedBytesInUse = 288;
 
+template <SpecialRegister X>
+Value along(Statement& statement, unsigned axis) {
+  return statement.special(static_cast<SpecialRegister>(asMode(X) + axis));
+}
+
+Value clusterCount(Statement& s, unsigned axis) {
+  return s.binary(Op::Div, along<GridSizeX>(s, axis), along<ClusterSizeX>(s, axis));
+}
+
+Value placeInCluster(Statement& s, unsigned axis) {
+  const Value corner = s.binary(Op::Mul, along<ClusterX>(s, axis), along<ClusterSizeX>(s, axis));
+  return s.binary(Op::Sub, along<BlockX>(s, axis), corner);
+}
+
 struct VectorRegister {
   std::string_view name;
-  std::optional<SpecialRegister> x; ///< Without one, each element is `fixed`.
-  uint32_t fixed = 0;
-  bool isOfCluster = false;
+  Value (*read)(Statement&, unsigned axis);
+  unsigned target = 10;
 };
 
 constexpr VectorRegister vectorRegisters[] = {
-    {"%tid", ThreadX},
-    {"%ntid", BlockSizeX},
-    {"%ctaid", BlockX},
-    {"%nctaid", GridSizeX},
-    {"%clusterid", BlockX, 0, true},
-    {"%nclusterid", GridSizeX, 0, true},
-    {"%cluster_ctaid", {}, 0, true},
-    {"%cluster_nctaid", {}, 1, true},
+    {"%tid", along<ThreadX>},
+    {"%ntid", along<BlockSizeX>},
+    {"%ctaid", along<BlockX>},
+    {"%nctaid", along<GridSizeX>},
+    {"%clusterid", along<ClusterX>, 90},
+    {"%nclusterid", clusterCount, 90},
+    {"%cluster_ctaid", placeInCluster, 90},
+    {"%cluster_nctaid", along<ClusterSizeX>, 90},
 };
 
 template <SpecialRegister Which>
@@ -44,10 +57,9 @@ Value fixed(Statement& statement) {
   return statement.constant(Bits, Contents);
 }
 
-template <uint32_t Contents>
-Value ofCluster(Statement& statement) {
-  needsClusterOfOne(statement);
-  return statement.constant(32, Contents);
+Value clusterBlocks(Statement& s) {
+  return s.binary(Op::Mul, s.binary(Op::Mul, s.special(ClusterSizeX), s.special(ClusterSizeY)),
+                  s.special(ClusterSizeZ));
 }
 
 /// The mask is `Pattern` shifted to the lane, with the lanes below set if `FillsBelow`.
@@ -76,8 +88,8 @@ Value clock64(Statement& statement) {
 }
 
 Value isExplicitCluster(Statement& statement) {
-  needsClusterOfOne(statement);
-  return statement.constant(1, statement.body.declaration.requiredCluster.has_value());
+  return statement.compare(ir::Comparison::Ne, statement.special(IsExplicitCluster),
+                           statement.constant(32, 0));
 }
 
 Value aggregateSharedSize(Statement& statement) {
@@ -116,9 +128,9 @@ constexpr ScalarRegister scalarRegisters[] = {
     {"%reserved_smem_offset_cap", fixed<reservedSharedBytes>, 80},
     {"%reserved_smem_offset_0", fixed<0>, 80},
     {"%reserved_smem_offset_1", fixed<0>, 80},
-    {"%cluster_ctarank", ofCluster<0>},
-    {"%cluster_nctarank", ofCluster<1>},
-    {"%is_explicit_cluster", isExplicitCluster},
+    {"%cluster_ctarank", special<ClusterRank>, 90},
+    {"%cluster_nctarank", clusterBlocks, 90},
+    {"%is_explicit_cluster", isExplicitCluster, 90},
     {"%current_graph_exec", fixed<0, 64>, 50}, // No graph is launched from the device.
 };
 
@@ -141,10 +153,8 @@ Value readElement(Statement& statement, const VectorRegister& vector, std::strin
   const size_t axis = std::string_view("xyzwrgba").find(selector);
   if (selector.size() != 1 || axis >= 8)
     statement.fail("{} has no element .{}", vector.name, selector);
-  if (vector.isOfCluster) needsClusterOfOne(statement);
-  if (axis % 4 == 3) return statement.constant(32, 0);
-  if (!vector.x) return statement.constant(32, vector.fixed);
-  return statement.special(static_cast<SpecialRegister>(asMode(*vector.x) + axis % 4));
+  statement.needs(vector.target);
+  return axis % 4 == 3 ? statement.constant(32, 0) : vector.read(statement, axis % 4);
 }
 
 } // namespace
@@ -177,14 +187,6 @@ Value readSpecialRegister(Statement& statement, const Operand& operand) {
   }
   if (!operand.selector.empty()) statement.fail("{} has no element .{}", name, operand.selector);
   return value;
-}
-
-void needsClusterOfOne(Statement& statement) {
-  statement.needs(90);
-  const ir::Declaration& declaration = statement.body.declaration;
-  if (declaration.isKernel ? declaration.requiredCluster.value_or(Dim3{}).volume() > 1
-                           : statement.body.outline.hasWideClusters)
-    statement.fail("clusters of more than one block are not supported");
 }
 
 } // namespace heddle::ptx

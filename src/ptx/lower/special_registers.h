@@ -10,7 +10,4 @@ bool isSpecialVector(std::string_view name);
 /// The value, at its own width, of an operand that is an undeclared name.
 ir::Value readSpecialRegister(Statement& statement, const Operand& operand);
 
-/// For a form that is only right when a cluster is one block: fails if it may be more.
-void needsClusterOfOne(Statement& statement);
-
 } // namespace heddle::ptx

@@ -104,7 +104,7 @@ Space Statement::takeSpace() {
   constexpr std::pair<Space, unsigned> meanings[] = {
       {Space::Global, 10}, {Space::Shared, 10}, {Space::Local, 10},
       {Space::Const, 10},  {Space::Param, 10},  {Space::Param, 10},
-      {Space::Param, 10},  {Space::Shared, 30}, {Space::Shared, 90}};
+      {Space::Param, 10},  {Space::Shared, 30}, {Space::Cluster, 90}};
   needs(meanings[*which].second);
   return meanings[*which].first;
 }
@@ -231,7 +231,8 @@ Address Statement::address(const Operand& operand, Space space) {
   }
 
   const Symbol& symbol = *base.symbol;
-  if (symbol.kind == Symbol::Kind::Function || (space != Space::Generic && space != symbol.space))
+  if (symbol.kind == Symbol::Kind::Function ||
+      (space != Space::Generic && !holds(space, symbol.space)))
     fail("{} is not a variable in this state space", describe(base));
   Value value = addressOf(*this, symbol);
   if (operand.value) {
@@ -308,8 +309,7 @@ void Statement::failWith(const std::string& cause) const {
 }
 
 unsigned addressBits(const Statement& statement, Space space) {
-  const bool isNarrow = space == Space::Shared || space == Space::Local || space == Space::Param;
-  return isNarrow ? 32 : statement.body.outline.module.addressBits;
+  return isNarrow(space) ? 32 : statement.body.outline.module.addressBits;
 }
 
 Value addressOf(Statement& statement, const Symbol& symbol) {
@@ -343,6 +343,27 @@ Value toGeneric(Statement& statement, Value address, Space space) {
   const unsigned bits = addressBits(statement, Space::Generic);
   return statement.compute({.op = Op::ToGeneric, .type = ir::integerType(bits), .space = space},
                            bits, {address});
+}
+
+Value toCluster(Statement& statement, Value generic) {
+  return statement.compute({.op = Op::FromGeneric, .type = Type::U32, .space = Space::Cluster}, 32,
+                           {statement.resize(generic, addressBits(statement, Space::Generic))});
+}
+
+Value wholeAddress(Statement& statement, size_t operand, Space space) {
+  const auto [base, offset] = statement.address(statement.operand(operand), space);
+  return offset == 0 ? base : statement.binary(Op::Add, base, offset);
+}
+
+Value placeAccess(Statement& statement, const Operand& operand, ir::Operation& access) {
+  const Address address = statement.address(operand, access.space);
+  if (access.space != Space::Cluster) {
+    access.offset = address.offset;
+    return address.base;
+  }
+  access.space = Space::Generic;
+  return toGeneric(statement, statement.binary(Op::Add, address.base, address.offset),
+                   Space::Cluster);
 }
 
 } // namespace heddle::ptx

@@ -64,7 +64,7 @@ public:
   ir::Type peekType() const;
   /// Takes the next type, which must be one of `allowed` unless that is empty.
   ir::Type takeType(std::initializer_list<ir::Type> allowed = {});
-  /// `Space::Generic` if there is none. A cluster is one block, so shared::cluster is `Shared`.
+  /// `Space::Generic` if there is none.
   ir::Space takeSpace();
   std::optional<ir::Order> takeOrder();
   std::optional<ir::Scope> takeScope();
@@ -145,5 +145,16 @@ private:
   std::vector<Write> writes_;
   unsigned needed_ = 0, specific_ = 0;
 };
+
+/// Whether a variable in `inner` has an address in `outer`.
+constexpr bool holds(ir::Space outer, ir::Space inner) {
+  return outer == inner || (outer == ir::Space::Cluster && inner == ir::Space::Shared);
+}
+ir::Value toCluster(Statement& statement, ir::Value generic);
+/// An operand in brackets, with its offset added.
+ir::Value wholeAddress(Statement& statement, size_t operand, ir::Space space);
+/// Gives the base for a load, store or atomic whose space is set, and completes its offset and
+/// space.
+ir::Value placeAccess(Statement& statement, const Operand& operand, ir::Operation& access);
 
 } // namespace heddle::ptx

@@ -2,7 +2,6 @@
 
 #include "ptx/lower/body.h"
 #include "ptx/lower/handlers.h"
-#include "ptx/lower/special_registers.h"
 
 namespace heddle::ptx {
 namespace {
@@ -51,19 +50,17 @@ void blockBarrier(Statement& statement) {
   statement.write(0, statement.compute(barrier, bitsOf(barrier.type), std::move(sources)));
 }
 
-/// Every thread that waits has arrived, so in a cluster of one block the wait alone will do.
 void clusterBarrier(Statement& statement) {
-  needsClusterOfOne(statement);
   statement.take("cluster");
   statement.take("aligned");
-  if (statement.take("arrive")) {
-    statement.takeAny({"release", "relaxed"});
+  if (statement.require<bool>("operation", {{"arrive", false}, {"wait", true}})) {
+    statement.take("acquire");
+    statement.append({.op = Op::ClusterWait, .order = Order::Acquire}, {}, {});
     return;
   }
-  statement.require("wait");
-  statement.take("acquire");
-  const Value zero = statement.constant(32, 0);
-  statement.append({.op = Op::Barrier, .mode = asMode(BarrierMode::Sync)}, {}, {zero, zero});
+  const auto order =
+      statement.take<Order>({{"release", Order::Release}, {"relaxed", Order::Relaxed}});
+  statement.append({.op = Op::ClusterArrive, .order = order.value_or(Order::Release)}, {}, {});
 }
 
 void warpBarrier(Statement& statement) {

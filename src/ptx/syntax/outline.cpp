@@ -316,15 +316,16 @@ private:
       declaration.maxRegisters = readCount(lexer_, "a register count");
     } else if (acceptClusterDirective(".reqnctapercluster")) {
       declaration.requiredCluster = readExtents();
-      if (declaration.requiredCluster->volume() > 1) outline_.hasWideClusters = true;
     } else if (acceptClusterDirective(".maxclusterrank")) {
-      readCount(lexer_, "a block count");
+      declaration.maxClusterBlocks = readCount(lexer_, "a block count");
+    } else if (acceptClusterDirective(".explicitcluster")) {
+      declaration.needsCluster = true;
     } else if (lexer_.accept(".pragma")) {
       readPragma(lexer_);
-    } else if (lexer_.at(".blocksareclusters")) {
-      lexer_.fail(".blocksareclusters is not supported");
+    } else if (acceptClusterDirective(".blocksareclusters")) {
+      declaration.blocksAreClusters = true;
     } else {
-      return acceptClusterDirective(".explicitcluster") || skipCallingDirective(lexer_);
+      return skipCallingDirective(lexer_);
     }
     return true;
   }

@@ -44,7 +44,6 @@ struct Outline {
   std::string_view targetDirective;
   bool statesAddressSize = false;
   bool isRetargeted = false;
-  bool hasWideClusters = false; ///< Some kernel asks for several blocks in a cluster.
 
   ir::Module module; ///< Without a `body`.
   std::vector<FunctionOutline> functions;

@@ -55,7 +55,7 @@ std::optional<Access> accessOf(const Step& step) {
               operation.modeAs<ir::AtomicOp>() == ir::AtomicOp::CompareSwap ? values / 2 : values);
   case Op::AsyncCopy: return of(Use::AsyncCopy, 1, operation.detail);
   case Op::BulkCopy:
-    return of(operation.space == Space::Shared ? Use::AsyncCopy : Use::Store, 1, tileRowBytes);
+    return of(isShared(operation.space) ? Use::AsyncCopy : Use::Store, 1, tileRowBytes);
   case Op::MbarrierInit:
   case Op::MbarrierTrack: return of(Use::Store, 1, mbarrierBytes);
   case Op::MbarrierArrive:
@@ -93,6 +93,7 @@ Kind kindOf(const Access& access) {
   switch (access.operation.space) {
   case Space::Const:
   case Space::Param: return Kind::Constant;
+  case Space::Cluster:
   case Space::Shared:
     return loads ? Kind::SharedLoad : stores ? Kind::SharedStore : Kind::SharedAtomic;
   case Space::Local: return loads ? Kind::LocalLoad : Kind::LocalStore;

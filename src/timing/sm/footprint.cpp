@@ -108,6 +108,7 @@ void FootprintFinder::add(Space space, const LaneAddresses& addresses) {
   switch (space) {
   case Space::Generic: return addGeneric(addresses);
   case Space::Global: return addGlobal(addresses);
+  case Space::Cluster:
   case Space::Shared: return addShared(addresses);
   case Space::Local: return addLocal(addresses);
   case Space::Const:
