@@ -6,11 +6,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${src}/cuda/*.cpp ${src}/device/*.cp
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp ../device/*_test.cpp)
 if(HEDDLE_SANITIZE)
   # Sanitizers do not mix, so this is an ordinary unit test there.
-  heddle_unit_tests(threads DEPENDS heddle_cuda CUDA::toolkit Threads::Threads)
+  heddle_unit_tests(threads DEPENDS libcuda.so.1 CUDA::toolkit Threads::Threads)
   return()
 endif()
 
-set(exports ${PROJECT_BINARY_DIR}/src/cuda/exports.cpp)
+set(exports
+  ${PROJECT_BINARY_DIR}/src/cuda/exports.cpp ${PROJECT_BINARY_DIR}/src/cuda/libcuda.so.1.cpp)
 set_source_files_properties(${exports} PROPERTIES GENERATED ON)
 add_executable(threads_test EXCLUDE_FROM_ALL ${sources} ${exports} ${tests})
 set_target_properties(threads_test PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
