@@ -12,13 +12,19 @@ from sections import Section
 from tools import HEDDLE, ROOT, build, in_parallel, run
 
 ROW_ERROR, MEAN_ERROR, ORDER_GAP = 0.10, 0.15, 1.15
+VIRTUAL_ARCHITECTURES = {
+    "8800gtx": 10,
+    **dict.fromkeys(("gtx280", "c1060"), 13),
+    **dict.fromkeys(("gtx980", "gtx1080", "v100"), 52),
+    **dict.fromkeys(("t4", "a100", "rtx4090"), 75),
+}
 
 Readings = Mapping[tuple[Setup, str], float]
 
 
 def target_of(setup: Setup) -> tuple[str, int]:
     """The program holds only PTX, which is assembled for each board as its driver would."""
-    return setup.program, {"8800gtx": 10, "gtx280": 13, "c1060": 13}.get(setup.gpu, 20)
+    return setup.program, VIRTUAL_ARCHITECTURES.get(setup.gpu, 20)
 
 
 def build_target(target: tuple[str, int]) -> Path:
@@ -73,7 +79,7 @@ def judge(table: Table, readings: Readings) -> Section:
         (row.label, f"{row.published:.4g}", f"{figure:.4g}", f"{errors[row.label]:+.1%}")
         for row, figure in pairs
     ]
-    return Section(table.title, rows, verdict, not misses or not table.has_target)
+    return Section(table.title, rows, verdict, not misses)
 
 
 def sections(tables: Sequence[Table], options: Sequence[str]) -> list[Section]:

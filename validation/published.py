@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import sub, truediv
 
 KB, MB = 1 << 10, 1 << 20
 
@@ -31,7 +32,6 @@ class Table:
     title: str
     rows: list[Row]
     is_whole_kernels: bool = False
-    has_target: bool = True
     points: float = 0  # If set, rows are percentages that may be off by so many points.
 
 
@@ -39,10 +39,12 @@ def row(label: str, published: float, setup: Setup, name: str) -> Row:
     return Row(label, published, ((setup, name),))
 
 
-def rate(label: str, published: float, gpu: str, name: str, scale: float = 1) -> Row:
+def rate(
+    label: str, published: float, gpu: str, name: str, scale: float = 1, program: str = "arithmetic"
+) -> Row:
     """Operations a clock on one SM."""
     threads = int(name.rpartition(":")[2])
-    reading = (Setup("arithmetic", gpu), name)
+    reading = (Setup(program, gpu), name)
     return Row(label, published, (reading,), lambda clocks: scale * threads / clocks)
 
 
@@ -55,17 +57,26 @@ def gt200_operations(*operations: tuple[str, str, float, float]) -> Iterator[Row
 def gt200_instructions() -> Iterator[Row]:
     yield from gt200_operations(
         ("int add", "add", 24, 7.9),
+        ("int min", "min", 24, 7.9),
+        ("int xor", "xor", 24, 7.9),
         ("int shift", "shift", 24, 7.9),
         ("FP32 add", "fadd", 24, 7.9),
         ("FP32 MAD", "fmad", 24, 7.9),
         ("FP32 mul", "fmul", 24, 11.2),
+        ("FP64 add", "dadd", 48, 1.0),
+        ("FP64 mul", "dmul", 48, 1.0),
         ("FP64 FMA", "dfma", 48, 1.0),
         ("rsqrt", "rsqrt", 28, 2.0),
+        ("__log2f", "log2", 28, 2.0),
     )
     setup = Setup("arithmetic", "gtx280")
     yield row("barrier of one warp, latency", 20, setup, "barrier:1:32")
-    for warps in (2, 4, 5):
-        yield row(f"FP32 add, latency with {warps} warps", 24, setup, f"fadd:1:{32 * warps}")
+    yield row("clock(), latency", 28, setup, "clock:1:1")
+    for warps in (1, 2, 3, 4, 5, 8):
+        linear = min(32 * warps / 24, 7.9)
+        yield rate(
+            f"FP32 add, a clock with {32 * warps} threads", linear, "gtx280", f"fadd:1:{32 * warps}"
+        )
 
 
 def gt200_sequences() -> Iterator[Row]:
@@ -101,6 +112,7 @@ def guide() -> Iterator[Row]:
         ("FP64 multiply-add", "dfma", (1, 16, 4, 8, 64)),
         ("rsqrt", "rsqrt", (2, 4, 8, 32, 32)),
         ("int add", "add", (8, 32, 48, 160, 160)),
+        ("int min", "min", (8, 32, 48, 160, 160)),
         ("int32 mul", "mul", (0, 16, 16, 32, 32)),
         ("shift", "shift", (8, 16, 16, 32, 64)),
         ("xor", "xor", (8, 32, 48, 160, 160)),
@@ -112,6 +124,36 @@ def guide() -> Iterator[Row]:
                 threads = 512 if gpu == "gtx280" else 1024
                 yield rate(f"{gpu}, {label}", figure, gpu, f"{op}:4:{threads}")
     yield rate("gtx480, FP64 multiply-add", 4, "gtx480", "dfma:4:1024")
+
+
+def later_guide() -> Iterator[Row]:
+    """From Turing on, ptxas would rewrite the chains of arithmetic.cu, so pipes.cu is used."""
+    boards = ("gtx980", "gtx1080", "v100", "t4", "a100", "rtx4090")
+    for label, ours, theirs, figures in [
+        ("FP32 multiply-add", "fmad", "fp32", (128, 128, 64, 64, 64, 128)),
+        ("FP64 multiply-add", "dfma", "fp64", (4, 4, 32, 2, 32, 2)),
+        ("special function", "rsqrt", "transcendental", (32, 32, 16, 16, 16, 16)),
+        ("int add", "add", "int_add", (128, 128, 64, 64, 64, 64)),
+        ("int32 mul", "mul", "int_multiply", (0, 0, 64, 64, 64, 64)),
+        ("shift", "shift", "shift", (64, 64, 64, 64, 64, 64)),
+        ("popc", "popc", "bit_count", (32, 32, 16, 16, 16, 16)),
+        ("float to int", "convert", "convert", (32, 32, 16, 16, 16, 16)),
+        ("pairs of FP16", "", "fp16", (0, 0, 0, 64, 128, 64)),
+        ("shuffle", "", "shuffle", (0, 0, 0, 16, 32, 32)),
+    ]:
+        for gpu, figure in zip(boards, figures, strict=True):
+            program, op = ("arithmetic", ours) if gpu in boards[:3] else ("pipes", theirs)
+            if figure:
+                yield rate(f"{gpu}, {label}", figure, gpu, f"{op}:4:1024", program=program)
+
+
+def later_arithmetic() -> Iterator[Row]:
+    for gpu, latencies in [
+        ("gtx1080", {"add": 6, "fmad": 6, "shift": 6, "rsqrt": 14, "convert": 14}),
+        ("v100", {"add": 4, "fmad": 4, "mad": 5, "dfma": 8, "popc": 10, "rsqrt": 14}),
+    ]:
+        for op, latency in latencies.items():
+            yield row(f"{gpu}, {op}", latency, Setup("arithmetic", gpu), f"{op}:1:1")
 
 
 def ladder(gpu: str, *steps: tuple[str, float, str]) -> Iterator[Row]:
@@ -127,6 +169,22 @@ def conflicts(*latencies: float) -> list[tuple[str, float, str]]:
 
 
 L1, L2, DRAM = f"global:{4 * KB}:128", f"l2:{64 * KB}:128", f"cold:{256 * KB}:512"
+READ_ONLY = f"readonly:{4 * KB}:128"
+
+
+def tlb_misses(first: float, second: float) -> list[tuple[str, float, str]]:
+    return [
+        ("L2, missing the L1 TLB", first, f"l2:{96 * MB}:{2 * MB}"),
+        ("L2, missing the L2 TLB", second, f"l2:{384 * MB}:{2 * MB}"),
+    ]
+
+
+def dram(latency: float, missing_tlbs: float, page: int = 2 * MB) -> list[tuple[str, float, str]]:
+    """These come before `tlb_misses`, whose pages would stay in the last TLB."""
+    return [
+        ("DRAM", latency, DRAM),
+        ("DRAM, missing every TLB", missing_tlbs, f"cold:{320 * page}:{page}"),
+    ]
 
 
 def old_latencies() -> Iterator[Row]:
@@ -143,17 +201,15 @@ def old_latencies() -> Iterator[Row]:
         *conflicts(50, 87, 162, 311, 611, 1209),
         ("L1", 96, L1),
         ("L2", 351, L2),
-        ("L2, missing the L1 TLB", 378, f"l2:{96 * MB}:{2 * MB}"),
-        ("L2, missing the L2 TLB", 462, f"l2:{384 * MB}:{2 * MB}"),
-        ("DRAM", 635, DRAM),
+        *dram(635, 1239),
+        *tlb_misses(378, 462),
     )
     yield from ladder(
         "k20c",
         *conflicts(47, 82, 96, 158, 257, 484),
         ("L2", 198, L2),
-        ("L2, missing the L1 TLB", 204, f"l2:{96 * MB}:{2 * MB}"),
-        ("L2, missing the L2 TLB", 257, f"l2:{384 * MB}:{2 * MB}"),
-        ("DRAM", 339, DRAM),
+        *dram(339, 702),
+        *tlb_misses(204, 257),
     )
 
 
@@ -165,16 +221,26 @@ def new_latencies() -> Iterator[Row]:
         )
 
     yield from ladder(
-        "gtx980", *conflicts(28, 30, 34, 42, 58, 90), ("L2", 214, L2), ("DRAM", 383, DRAM)
+        "gtx980",
+        *conflicts(28, 30, 34, 42, 58, 90),
+        ("L1", 82, READ_ONLY),
+        ("L2", 214, L2),
+        *dram(383, 2461),
+        *tlb_misses(225, 289),
     )
-    yield from ladder("gtx1080", *conflicts(23), ("L2", 216, L2), *constant(25, 87, 225))
+    yield from ladder(
+        "gtx1080", *conflicts(23), ("L1", 82, READ_ONLY), ("L2", 216, L2), *constant(25, 87, 225)
+    )
     for gpu, shared, l1, l2, more in [
-        ("v100", 19, 28, 193, [("DRAM", 375.0, DRAM), *constant(27, 89, 245)]),
+        ("v100", 19, 28, 193, [*dram(375, 1029, 32 * MB), *constant(27, 89, 245)]),
         ("t4", 19, 32, 188, constant(26, 92, 215)),
         ("a100", 29, 37.9, 261.5, [("DRAM", 466.3, DRAM)]),
         ("rtx4090", 30.1, 43.4, 273, [("DRAM", 541.5, DRAM)]),
     ]:
         yield from ladder(gpu, *conflicts(shared), ("L1", l1, L1), ("L2", l2, L2), *more)
+    for gpu, alone, together in (("gtx1080", 16, 78), ("v100", 6, 66)):
+        readings = tuple((Setup("latency", gpu), f"contended:{lanes}") for lanes in (32, 1))
+        yield Row(f"{gpu}, 31 more lanes on a shared atomic", together - alone, readings, sub)
 
 
 def reductions() -> Iterator[Row]:
@@ -224,6 +290,45 @@ def ecc() -> Iterator[Row]:
         )
 
 
+def access_patterns() -> Iterator[Row]:
+    for gpu, pattern, published, count in [
+        ("8800gtx", "offset", 1 / 8, MB // 4),
+        ("8800gtx", "stride", 1 / 8, MB // 4),
+        ("c2050", "offset", 1.0, MB),
+        ("v100", "offset", 0.9, 8 * MB),
+    ]:
+        names = (f"{pattern}:{count}:{1 if pattern == 'offset' else 2}", f"offset:{count}:0")
+        readings = tuple((Setup("stream", gpu), name) for name in names)
+        yield Row(
+            f"{gpu}, {'misaligned' if pattern == 'offset' else 'stride 2'}",
+            published,
+            readings,
+            truediv,
+        )
+
+
+def other_bandwidths() -> Iterator[Row]:
+    faster = Setup("stream", "gtx560ti", ("--set", "clocks.memory_mhz=2100"))
+    yield row("gtx560ti, copy (Mei and Chu)", 109.4, faster, f"copy:{MB}")
+    yield row(
+        "gtx480, copy with 4 warps an SM (Volkov)",
+        0.87 * 177.4,
+        Setup("stream", "gtx480"),
+        f"wide:{MB}",
+    )
+    yield row("v100, copy (Jia et al.)", 750, Setup("stream", "v100"), f"copy:{4 * MB}")
+    yield row("t4, copy (Jia et al.)", 220, Setup("stream", "t4"), f"copy:{2 * MB}")
+    yield row("v100, increment", 790, Setup("stream", "v100"), f"offset:{8 * MB}:0")
+    reading = (Setup("reduction", "8800gtx"), f"kernel:7:{32 * MB}")
+    yield Row("8800gtx, reduction 7 of 32M ints", 73, (reading,), lambda ms: 128e-6 * MB / ms)
+
+
+def l1_bandwidths() -> Iterator[Row]:
+    for gpu, published in (("v100", 108.3), ("t4", 58.8), ("a100", 106.8), ("rtx4090", 121.2)):
+        at_one_gigahertz = Setup("bandwidth", gpu, ("--set", "clocks.sm_mhz=1000"))
+        yield row(gpu, published, at_one_gigahertz, f"cached:{16 * KB}:64:1")
+
+
 def overlap(gpu: str, serial: float, by_stream: float, by_stage: float) -> Table:
     setup = Setup("overlap", gpu)
     rows = [
@@ -231,7 +336,7 @@ def overlap(gpu: str, serial: float, by_stream: float, by_stage: float) -> Table
             pattern.replace("_", " "),
             time / serial,
             ((setup, f"{pattern}:{MB // 2}"), (setup, f"serial:{MB // 2}")),
-            lambda a, b: a / b,
+            truediv,
         )
         for pattern, time in (("by_stream", by_stream), ("by_stage", by_stage))
     ]
@@ -244,11 +349,21 @@ TABLES = [
         "sequences",
         "Operations of several instructions on gtx280 (Wong et al.)",
         list(gt200_sequences()),
-        has_target=False,
     ),
     Table("peaks", "Peak rates of one SM (Volkov)", list(peaks())),
     Table("guide", "Results a clock on one SM (the programming guide)", list(guide())),
     Table("latency", "Load latency in clocks, Tesla to Kepler", list(old_latencies())),
+    Table(
+        "later-arithmetic",
+        "Arithmetic latency in clocks, Pascal and Volta (Jia et al.)",
+        list(later_arithmetic()),
+    ),
+    Table(
+        "later-guide",
+        "Results a clock on one SM, Maxwell to Ada (NVIDIA's guides)",
+        list(later_guide()),
+    ),
+    Table("later-l1", "Bytes a clock from one SM's L1, Volta to Ada", list(l1_bandwidths()), True),
     Table("later-latency", "Load latency in clocks, Maxwell to Ada", list(new_latencies())),
     Table(
         "reduction", "Reductions of 4M ints on 8800gtx, in ms (Harris)", list(reductions()), True
@@ -282,6 +397,13 @@ TABLES = [
         True,
     ),
     Table("stream", "Streaming bandwidth, in GB/s (BabelStream)", list(stream()), True),
+    Table("bandwidth", "Other kernels' bandwidth, in GB/s", list(other_bandwidths()), True),
+    Table(
+        "patterns",
+        "Bandwidth of an access pattern, over that of the best",
+        list(access_patterns()),
+        True,
+    ),
     Table("ecc", "Streaming with ECC, as a percentage of that without", list(ecc()), points=4),
     overlap("c1060", 12.92, 13.64, 8.85),
     overlap("c2050", 9.98, 5.74, 7.60),

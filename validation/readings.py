@@ -26,7 +26,7 @@ RESULTS_OF_CLASS = {  # What one operation of a thread counts as.
     **dict.fromkeys(("int_add", "int_multiply", "shift", "bit_count", "fp32", "fp64"), 1),
     **dict.fromkeys(("transcendental", "convert", "convert64", "shuffle"), 1),
     "fp16": 2,
-    "matrix": 32,
+    "matrix": 64,
 }
 
 
@@ -38,6 +38,26 @@ def doublings(first: int, last: int, steps: int = 1) -> Iterator[int]:
     yield last
 
 
+def bandwidths(l2_bytes: float) -> dict[str, str]:
+    inside, beyond = 1 << int(l2_bytes / 4).bit_length() - 1, 1 << int(2 * l2_bytes).bit_length()
+    arguments = {
+        "L1 reads of one SM": f"cached:{64 * KB}:64:1",
+        "L2 reads of one SM": f"read:{MB // 2}:8:1",
+        "L2 writes of one SM": f"write:{MB // 2}:8:1",
+        "L2 reads": f"read:{inside}:{128 * MB // inside}:0",
+        "L2 writes": f"write:{inside}:{64 * MB // inside}:0",
+        "DRAM reads": f"read:{beyond}:1:0",
+        "DRAM writes": f"write:{beyond}:1:0",
+        "DRAM copies": f"copy:{beyond}:1:0",
+        "atomics": f"atomic:{MB}:32:0",
+        "atomics on one line": f"contended:{MB}:16:0",
+        "cudaMemcpy on the device": f"device:{beyond}:1",
+        "cudaMemcpy, pinned": f"pinned:{32 * MB}:1",
+        "cudaMemcpy, pageable": f"pageable:{32 * MB}:1",
+    }
+    return {label: f"bandwidth {argument}" for label, argument in arguments.items()}
+
+
 def suite(memory_bytes: float, l2_bytes: float) -> Iterator[str]:
     """All that is measured on a card of this size, beside its properties."""
     yield "device clocks:200000000"  # This also brings the clock up to speed.
@@ -46,7 +66,7 @@ def suite(memory_bytes: float, l2_bytes: float) -> Iterator[str]:
     yield from ("pipes barrier:1:32", "pipes barrier:1:1024", "pipes fence:1:32")
 
     yield from (f"latency shared:{ways}" for ways in doublings(1, 32))
-    yield from (f"latency global:{size}:128" for size in doublings(16 * KB, 512 * KB, 8))
+    yield from (f"latency global:{size}:128" for size in (4 * KB, *doublings(16 * KB, 256 * KB, 8)))
     yield from (f"latency global:{MB}:{stride}" for stride in doublings(8, 128))
     yield from (f"latency l2:{s}:128" for s in doublings(MB, 256 * MB, 4) if s < 2.5 * l2_bytes)
     yield from (f"latency cold:{1024 * stride}:{stride}" for stride in doublings(32, 512))
@@ -59,12 +79,8 @@ def suite(memory_bytes: float, l2_bytes: float) -> Iterator[str]:
     yield from (f"texture texture:{size}:128" for size in (4 * KB, MB))
     yield from (f"fetch loop:{size}" for size in (4 * KB, 8 * KB, *doublings(16 * KB, 256 * KB, 4)))
 
-    yield f"bandwidth cached:{16 * KB}:2048:1"
-    for kind in ("read", "write"):
-        yield from (f"bandwidth {kind}:{MB}:8:1", f"bandwidth {kind}:{2 * MB}:64:0")
-    yield from (f"bandwidth {kind}:{256 * MB}:1:0" for kind in ("read", "write", "copy", "device"))
-    yield from (f"bandwidth atomic:{2 * MB}:16:0", f"bandwidth contended:{4 * MB}:1:0")
-    yield from (f"bandwidth {kind}:{32 * MB}:1:0" for kind in ("pinned", "pageable"))
+    yield from (f"latency contended:{lanes}" for lanes in (1, 32))
+    yield from bandwidths(l2_bytes).values()
 
     yield from (f"device blocks:65536:{threads}" for threads in (32, 256, 1024))
     yield from (f"device {way}:32" for way in ("queued", "called", "awaited"))

@@ -3,6 +3,7 @@
 
 OPERATION(Add, unsigned, "add.u32 %0, %0, %1;", "r")
 OPERATION(Xor, unsigned, "xor.b32 %0, %0, %1;", "r")
+OPERATION(Least, unsigned, "min.u32 %0, %0, %1;", "r")
 OPERATION(Shift, unsigned, "shl.b32 %0, %0, %1;", "r")
 OPERATION(Mul, unsigned, "mul.lo.u32 %0, %0, %1;", "r")
 OPERATION(Mad, unsigned, "mad.lo.u32 %0, %0, %1, %1;", "r")
@@ -10,12 +11,16 @@ OPERATION(Divide, unsigned, "div.u32 %0, %0, %1;", "r")
 OPERATION(SignedDivide, unsigned, "div.s32 %0, %0, %1;", "r")
 OPERATION(Remainder, unsigned, "rem.u32 %0, %0, %1;", "r")
 OPERATION(SignedRemainder, unsigned, "rem.s32 %0, %0, %1;", "r")
+OPERATION(Clock, unsigned, "mov.u32 %0, %%clock;", "r")
 OPERATION(Convert, unsigned, "cvt.rzi.s32.f32 %0, %1;", "r")
 OPERATION(FloatAdd, float, "add.rn.f32 %0, %0, %1;", "f")
 OPERATION(FloatMul, float, "mul.rn.f32 %0, %0, %1;", "f")
 OPERATION(FloatDivide, float, "div.full.f32 %0, %0, %1;", "f")
 OPERATION(Rsqrt, float, "rsqrt.approx.ftz.f32 %0, %1;", "f")
 OPERATION(Exp2, float, "ex2.approx.ftz.f32 %0, %1;", "f")
+OPERATION(Log2, float, "lg2.approx.ftz.f32 %0, %1;", "f")
+OPERATION(DoubleAdd, double, "add.rn.f64 %0, %0, %1;", "d")
+OPERATION(DoubleMul, double, "mul.rn.f64 %0, %0, %1;", "d")
 OPERATION(DoubleFma, double, "fma.rn.f64 %0, %0, %1, %1;", "d")
 OPERATION(DoubleDivide, double, "div.rn.f64 %0, %0, %1;", "d")
 
@@ -46,6 +51,15 @@ int main(int count, char** names) {
       {{"convert", 4}, clocksEach<Convert, 4>},
       {{"rsqrt", 4}, clocksEach<Rsqrt, 4>},
       {{"dfma", 4}, clocksEach<DoubleFma, 4>},
+      {{"min", 1}, clocksEach<Least, 1>},
+      {{"min", 4}, clocksEach<Least, 4>},
+      {{"xor", 1}, clocksEach<Xor, 1>},
+      {{"popc", 1}, clocksEach<PopCount, 1, 4 * few>},
+      {{"convert", 1}, clocksEach<Convert, 1>},
+      {{"clock", 1}, clocksEach<Clock, 1, 4 * few>},
+      {{"log2", 1}, clocksEach<Log2, 1>},
+      {{"dadd", 1}, clocksEach<DoubleAdd, 1>},
+      {{"dmul", 1}, clocksEach<DoubleMul, 1>},
       {{"shift", 1}, clocksEach<Shift, 1>},
       {{"fadd", 1}, clocksEach<FloatAdd, 1>},
       {{"fmul", 1}, clocksEach<FloatMul, 1>},

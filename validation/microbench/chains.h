@@ -30,6 +30,7 @@ __global__ void run(typename Op::Type* data, unsigned* clocks, int threads, int 
   for (int pass = 0; pass < 2; ++pass) {
     __syncthreads();
     const unsigned start = clock();
+    __syncthreads(); // Or other warps might get ahead of the one that keeps the time.
 #pragma unroll 1
     for (int round = 0; round < rounds; ++round) {
 #pragma unroll

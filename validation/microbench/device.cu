@@ -1,4 +1,5 @@
-// The device's properties, by the names of their board keys, and its fixed costs in nanoseconds:
+// With no argument, prints the device's name. Gives its properties by the names of their board
+// keys, and its fixed costs in nanoseconds:
 //   clocks:COUNT            for each SM clock
 //   blocks:COUNT:THREADS    for each empty block
 //   queued:COUNT            for each empty kernel that is already in the queue
@@ -52,4 +53,7 @@ double measure(const Measurement& asked) {
   return extraNanoseconds(work) / count;
 }
 
-int main(int count, char** names) { return measureAll(count, names, measure); }
+int main(int count, char** names) {
+  if (count == 1) std::puts(deviceProperties().name);
+  return measureAll(count, names, measure);
+}

@@ -2,15 +2,14 @@
 // Wong et al., and Mei and Chu.
 //   SPACE:BYTES:STRIDE  goes round so many bytes of global, l2 (global, past L1) or constant
 //                       memory, after a round that warms the caches
-//                       A SPACE of atomic uses atomics, and host uses mapped host memory
+//                       SPACE may also be readonly (as __ldg), atomic, or host (mapped memory)
 //   cold:BYTES:STRIDE   touches each address for the first time, once the TLBs have its page
 //   shared:WAYS         has a warp meet so many times in each bank
+//   contended:LANES     has so many lanes exchange one word of shared memory
 #include "experiment.h"
 
-#include <algorithm>
-
 using Address = unsigned long long;
-constexpr int unrolled = 64, constantWords = 8192, sharedWords = 2048;
+constexpr int unrolled = 64, timed = 256, constantWords = 8192, sharedWords = 2048;
 
 __constant__ Address constants[constantWords];
 
@@ -20,6 +19,11 @@ __constant__ Address constants[constantWords];
   };
 LOAD(GlobalLoad, "ld.global.u64")
 LOAD(ConstantLoad, "ld.const.u64")
+#if __CUDA_ARCH__ < 350
+LOAD(ReadOnlyLoad, "ld.global.u64")
+#else
+LOAD(ReadOnlyLoad, "ld.global.nc.u64")
+#endif
 #if __CUDA_ARCH__ < 200
 LOAD(L2Load, "ld.global.u64")
 LOAD(Atomic, "ld.global.u64")
@@ -35,7 +39,7 @@ struct Atomic {
 #endif
 
 template <class Load, class Place>
-__device__ void follow(Load load, Place at, int warming, int timed, Address* out) {
+__device__ void follow(Load load, Place at, int warming, Address* out) {
 #pragma unroll 1
   for (int pass = 0; pass < 2; ++pass) {
     const unsigned start = clock();
@@ -50,11 +54,11 @@ __device__ void follow(Load load, Place at, int warming, int timed, Address* out
 }
 
 template <class Load>
-__global__ void chase(Load load, Address start, int warming, int timed, Address* out) {
-  follow(load, start + threadIdx.x, warming, timed, out);
+__global__ void chase(Load load, Address start, int warming, Address* out) {
+  follow(load, start + threadIdx.x, warming, out);
 }
 
-__global__ void chaseShared(int stride, int timed, Address* out) {
+__global__ void chaseShared(int stride, Address* out) {
   __shared__ unsigned words[sharedWords];
   unsigned* own = words + threadIdx.x * stride % sharedWords;
   const auto address = unsigned(__cvta_generic_to_shared(own));
@@ -62,56 +66,72 @@ __global__ void chaseShared(int stride, int timed, Address* out) {
   const auto load = [](unsigned& at) {
     asm volatile("ld.shared.u32 %0, [%0];" : "+r"(at)::"memory");
   };
-  follow(load, address, unrolled, timed, out);
+  follow(load, address, unrolled, out);
+}
+
+__global__ void contend(Address* out) {
+#if __CUDA_ARCH__ >= 120
+  __shared__ unsigned words[32];
+  words[threadIdx.x] = 0;
+  __syncthreads();
+  follow([](unsigned& at) { at = atomicExch(words + at, at); }, threadIdx.x / 32, unrolled, out);
+#endif
 }
 
 __global__ void locateConstants(Address* out) { *out = __cvta_generic_to_constant(constants); }
 
-__global__ void link(Address* memory, size_t count, size_t step, Address base) {
-  for (size_t at = threadIdx.x * step; at < count; at += blockDim.x * step)
-    memory[at] = base + (at + step < count ? at + step : 0) * sizeof(Address);
+/// Makes a ring of addresses from `base`. A copy, unlike a kernel, leaves the SMs' TLBs alone.
+void link(void* memory, size_t steps, size_t stride, Address base) {
+  std::vector<Address> next(steps);
+  for (size_t step = 0; step < steps; ++step) next[step] = base + (step + 1) % steps * stride;
+  check(cudaMemcpy2D(memory, stride, next.data(), sizeof base, sizeof base, steps,
+                     cudaMemcpyDefault));
 }
 
-void evict() { check(cudaFree(zeros<char>(2 * size_t(deviceProperties().l2CacheSize)))); }
+void chaseConstants(size_t bytes, size_t stride, Address* out) {
+  locateConstants<<<1, 1>>>(out);
+  const Address base = download(out, 1)[0];
+  void* memory = nullptr;
+  check(cudaGetSymbolAddress(&memory, constants));
+  link(memory, bytes / stride, stride, base);
+  chase<<<1, 1>>>(ConstantLoad(), base, bytes / stride, out);
+}
+
+void chaseGlobal(const std::string& space, size_t bytes, size_t stride, Address* out) {
+  void* memory = nullptr;
+  check(space == "host" ? cudaHostAlloc(&memory, bytes, cudaHostAllocMapped)
+                        : cudaMalloc(&memory, bytes));
+  const auto base = Address(memory);
+  const int steps = bytes / stride;
+  link(memory, steps, stride, base);
+  if (space == "cold") {
+    require(steps >= unrolled + timed, "a cold chain is too short");
+    check(cudaFree(zeros<char>(2 * size_t(deviceProperties().l2CacheSize)))); // Evicts it.
+    chase<<<1, 1>>>(GlobalLoad(), base, unrolled, out);
+  }
+  if (space == "global") chase<<<1, 1>>>(GlobalLoad(), base, steps, out);
+  if (space == "readonly") chase<<<1, 1>>>(ReadOnlyLoad(), base, steps, out);
+  if (space == "l2") chase<<<1, 1>>>(L2Load(), base, steps, out);
+  if (space == "atomic") chase<<<1, 1>>>(Atomic(), base, steps, out);
+  if (space == "host") chase<<<1, 1>>>(HostLoad(), base, steps, out);
+  check(cudaDeviceSynchronize());
+  check(space == "host" ? cudaFreeHost(memory) : cudaFree(memory));
+}
 
 double measure(const Measurement& asked) {
   Address* out = zeros<Address>(2);
-  if (asked.word == "shared") {
-    // Kepler's banks are two words wide, so there it takes twice the stride, and a warp has 32
-    // lanes.
-    const int ways = asked.numbers.at(0), timed = 256;
-    chaseShared<<<1, 32>>>(deviceProperties().major == 3 && ways > 1 ? 2 * ways : ways, timed, out);
-    return double(download(out, 1)[0]) / timed;
-  }
-
-  const size_t bytes = asked.numbers.at(0), stride = asked.numbers.at(1), steps = bytes / stride;
-  const size_t count = bytes / sizeof(Address), step = stride / sizeof(Address);
-  const int timed = asked.word == "cold" ? steps - unrolled : 256;
-  Address* memory = nullptr;
-  const bool isOnHost = asked.word == "host";
-  check(isOnHost ? cudaHostAlloc(&memory, bytes, cudaHostAllocMapped) : cudaMalloc(&memory, bytes));
-  if (asked.word == "constant") {
-    locateConstants<<<1, 1>>>(out);
-    const Address base = download(out, 1)[0];
-    link<<<1, 32>>>(memory, count, step, base);
-    check(cudaMemcpyToSymbol(constants, memory, bytes, 0, cudaMemcpyDeviceToDevice));
-    chase<<<1, 1>>>(ConstantLoad(), base, steps, timed, out);
-  } else {
-    const auto base = Address(memory);
-    link<<<1, 32>>>(memory, count, step, base);
-    if (asked.word == "cold") evict();
-    if (isOnHost)
-      chase<<<1, 1>>>(HostLoad(), base, steps, timed, out);
-    else if (asked.word == "atomic")
-      chase<<<1, 1>>>(Atomic(), base, steps, timed, out);
-    else if (asked.word == "l2")
-      chase<<<1, 1>>>(L2Load(), base, steps, timed, out);
-    else
-      chase<<<1, 1>>>(GlobalLoad(), base, asked.word == "cold" ? unrolled : steps, timed, out);
-  }
-  const double clocks = double(download(out, 1)[0]) / timed;
-  check(isOnHost ? cudaFreeHost(memory) : cudaFree(memory));
-  return clocks;
+  const size_t size = asked.numbers.at(0);
+  if (asked.word == "shared") // Kepler's banks are two words wide.
+    chaseShared<<<1, 32>>>(deviceProperties().major == 3 && size > 1 ? 2 * size : size, out);
+  else if (asked.word == "contended")
+    contend<<<1, size>>>(out);
+  else if (asked.word == "constant")
+    chaseConstants(size, asked.numbers.at(1), out);
+  else
+    chaseGlobal(asked.word, size, asked.numbers.at(1), out);
+  const Address clocks = download(out, 1)[0];
+  require(clocks != 0, "there is no measurement " + asked.word);
+  return double(clocks) / timed;
 }
 
 int main(int count, char** names) { return measureAll(count, names, measure); }

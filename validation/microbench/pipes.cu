@@ -16,16 +16,20 @@ OPERATION(Shuffle, unsigned, "shfl.sync.bfly.b32 %0, %1, 1, 31, -1;", "r")
 OPERATION(Barrier, unsigned, "bar.sync 0;", "r")
 OPERATION(Fence, unsigned, "fence.acq_rel.gpu;", "r")
 
-/// 16 x 8 x 8 halves, which is 32 multiply-adds a thread.
+#if __CUDA_ARCH__ >= 800
+#define PRODUCT "m16n8k16.row.col.f16.f16.f16.f16 {c0, c1}, {a0, a1, a2, a3}, {a0, a1}, {c0, c1};"
+#else
+#define PRODUCT "m16n8k8.row.col.f16.f16.f16.f16 {c0, c1}, {a0, a1}, {a0}, {c0, c1};"
+#endif
+/// The largest product of halves: 64 multiply-adds a thread, or 32 on Turing.
 struct Matrix {
   using Type = unsigned long long;
   static __device__ void apply(Type& a, Type b) {
-    asm volatile(
-        "{ .reg .b32 c0, c1, a0, a1; mov.b64 {c0, c1}, %0; mov.b64 {a0, a1}, %1;"
-        "mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {c0, c1}, {a0, a1}, {a0}, {c0, c1};"
-        "mov.b64 %0, {c0, c1}; }"
-        : "+l"(a)
-        : "l"(b));
+    asm volatile("{ .reg .b32 c<2>, a<4>; mov.b64 {c0, c1}, %0;"
+                 "mov.b64 {a0, a1}, %1; mov.b64 {a2, a3}, %2;"
+                 "mma.sync.aligned." PRODUCT "mov.b64 %0, {c0, c1}; }"
+                 : "+l"(a)
+                 : "l"(b), "l"(Type(threadIdx.x) << 20));
   }
 };
 

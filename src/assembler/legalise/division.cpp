@@ -1,4 +1,5 @@
-// No chip divides integers. A 64-bit division by a variable is left to a sequence.
+// No chip divides integers. Division by a variable is left to a sequence if it has 64 bits, or on
+// Tesla.
 #include "assembler/legalise/rewriter.h"
 #include "support/bits.h"
 
@@ -89,7 +90,7 @@ Value divide(Rewriter& r, Op op, Value a, Value b, bool isSigned) {
                                     : unsignedQuotient(r, a, divisor);
     return op == Op::Div ? quotient : r.binary(Op::Add, a, r.binary(Op::Mul, quotient, -divisor));
   }
-  if (bits != 32) return {};
+  if (bits != 32 || r.chip.family == arch::Family::Tesla) return {};
   const Value result = isSigned ? divideSigned(r, op, a, b) : divideUnsigned(r, op, a, b);
   return r.select(r.compare(Comparison::Eq, b, r.constant(32, 0)), r.constant(32, ~0U), result);
 }

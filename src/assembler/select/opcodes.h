@@ -2,7 +2,7 @@
 
 #include "assembler/machine.h"
 
-#include <span>
+#include <vector>
 
 namespace heddle::assembler {
 
@@ -22,6 +22,6 @@ struct Stage {
 /// The instructions that a chip takes for an op whose exact result only a library routine gives,
 /// such as a float division; none for other ops. They have the units, registers and dependences of
 /// the routine's usual path. Only the last has a step, which is the whole op.
-std::span<const Stage> sequenceOf(const ir::Operation& operation, const arch::Chip& chip);
+std::vector<Stage> sequenceOf(const ir::Operation& operation, const arch::Chip& chip);
 
 } // namespace heddle::assembler
