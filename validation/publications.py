@@ -1,15 +1,14 @@
 """Runs the published experiments on the model, and holds them against their targets."""
 
 import itertools
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from statistics import mean
 
 from published import Setup, Table
+from readings import Bench
 from sections import Section
-from tools import HEDDLE, ROOT, build, in_parallel, run
+from tools import HEDDLE, Command, in_parallel
 
 ROW_ERROR, MEAN_ERROR, ORDER_GAP = 0.10, 0.15, 1.15
 VIRTUAL_ARCHITECTURES = {
@@ -17,43 +16,33 @@ VIRTUAL_ARCHITECTURES = {
     **dict.fromkeys(("gtx280", "c1060"), 13),
     **dict.fromkeys(("gtx980", "gtx1080", "v100"), 52),
     **dict.fromkeys(("t4", "a100", "rtx4090"), 75),
+    "h100": 90,
 }
 
-Readings = Mapping[tuple[Setup, str], float]
+Figures = Mapping[tuple[Setup, str], float]
 
 
-def target_of(setup: Setup) -> tuple[str, int]:
+def bench_of(setup: Setup, options: Sequence[str]) -> Bench:
     """The program holds only PTX, which is assembled for each board as its driver would."""
-    return setup.program, VIRTUAL_ARCHITECTURES.get(setup.gpu, 20)
+    architecture = f"-arch=compute_{VIRTUAL_ARCHITECTURES.get(setup.gpu, 20)}"
+    launcher: Command = (HEDDLE, "profile", "--gpu", setup.gpu, *setup.options, *options)
+    return Bench((HEDDLE, "cc", architecture), launcher)
 
 
-def build_target(target: tuple[str, int]) -> Path:
-    program, architecture = target
-    source = ROOT / f"validation/microbench/{program}.cu"
-    return build(source, HEDDLE, "cc", f"-arch=compute_{architecture}")
-
-
-def measure(tables: Iterable[Table], options: Sequence[str]) -> Readings:
+def measure(tables: Iterable[Table], options: Sequence[str]) -> Figures:
     wanted: dict[Setup, list[str]] = defaultdict(list)
-    for setup, name in dict.fromkeys(
-        reading for table in tables for row in table.rows for reading in row.readings
-    ):
+    for setup, name in (r for table in tables for row in table.rows for r in row.readings):
         wanted[setup].append(name)
-    targets = sorted(set(map(target_of, wanted)))
-    programs = dict(zip(targets, in_parallel(build_target, targets), strict=True))
 
-    def read(setup: Setup) -> Readings:
-        board = ("--gpu", setup.gpu, *setup.options, *options)
-        result = run([HEDDLE, "profile", *board, programs[target_of(setup)], *wanted[setup]])
-        if "untimed" in result.stderr:
-            sys.exit(f"{result.stderr}validate: {setup.program} was not timed on {setup.gpu}")
-        lines = map(str.split, result.stdout.splitlines())
-        return {(setup, name): float(value) for name, value in lines}
+    def read(setup: Setup) -> Figures:
+        names = {name: f"{setup.program} {name}" for name in wanted[setup]}
+        readings = bench_of(setup, options).take(names.values())
+        return {(setup, name): readings[whole] for name, whole in names.items()}
 
     return {key: value for part in in_parallel(read, wanted) for key, value in part.items()}
 
 
-def judge(table: Table, readings: Readings) -> Section:
+def judge(table: Table, readings: Figures) -> Section:
     figures = [row.figure(*(readings[key] for key in row.readings)) for row in table.rows]
     pairs = list(zip(table.rows, figures, strict=True))
     errors = {row.label: figure / row.published - 1 for row, figure in pairs}
@@ -75,7 +64,7 @@ def judge(table: Table, readings: Readings) -> Section:
     if misses:
         verdict += f" Missed: {'; '.join(misses)}."
 
-    rows = [("", "Published", "Simulated", "Error")] + [
+    rows = [("", table.source, "Simulated", "Error")] + [
         (row.label, f"{row.published:.4g}", f"{figure:.4g}", f"{errors[row.label]:+.1%}")
         for row, figure in pairs
     ]

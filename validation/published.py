@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from operator import sub, truediv
 
-KB, MB = 1 << 10, 1 << 20
+from readings import KB, MB
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Table:
     title: str
     rows: list[Row]
     is_whole_kernels: bool = False
+    source: str = "Published"
     points: float = 0  # If set, rows are percentages that may be off by so many points.
 
 

@@ -8,11 +8,13 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Lock
 from typing import TypeVar
 
 ROOT = Path(__file__).resolve().parent.parent
 HEDDLE = Path(os.environ.get("HEDDLE", ROOT / "build/bin/heddle"))
 KEPT = ROOT / "build/validation"
+LOCKS: dict[Path, Lock] = {}
 
 Command = Sequence[str | Path]
 Item = TypeVar("Item")
@@ -34,11 +36,12 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[
 def kept(name: str, inputs: object, make: Callable[[Path], object]) -> Path:
     """The file that `make` writes, which is made once for the same `inputs`."""
     path = KEPT / f"{name}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]}"
-    if not path.exists():
-        KEPT.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f"{path.name}.{os.getpid()}")
-        make(partial)
-        partial.rename(path)
+    with LOCKS.setdefault(path, Lock()):
+        if not path.exists():
+            KEPT.mkdir(parents=True, exist_ok=True)
+            partial = path.with_name(f"{path.name}.{os.getpid()}")
+            make(partial)
+            partial.rename(path)
     return path
 
 
