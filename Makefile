@@ -4,6 +4,7 @@
 #   make test      ARGS go to ctest, as in ARGS="-R programs"
 #   make bench     ARGS go to bench/bench.py, as in ARGS="--heddle-only gemm"
 #   make validate  the timing model against real cards; ARGS name tables or programs, as in ARGS=stream
+#   make card      a board file for this machine's GPU; ARGS name it, as in ARGS=mine.toml
 #   make lint      formatters and linters
 #   make asan      the unit tests under AddressSanitizer and UBSan; ARGS go to ctest
 #   make tsan      the tests of streams and workers under ThreadSanitizer
@@ -16,7 +17,7 @@ export PATH := $(CURDIR)/.deps/cuda/bin:$(PATH):/usr/local/cuda/bin
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 CTEST := ctest --parallel $(CMAKE_BUILD_PARALLEL_LEVEL) --output-on-failure --no-tests=error
 
-.PHONY: heddle demo test bench validate lint asan tsan fuzz install package clean setup
+.PHONY: heddle demo test bench validate card lint asan tsan fuzz install package clean setup
 .NOTPARALLEL:
 
 heddle: build/build.ninja
@@ -35,6 +36,9 @@ bench: heddle
 
 validate: heddle
 	@python3 -B validation/validate.py $(ARGS)
+
+card: heddle
+	@python3 -B validation/card.py $(ARGS)
 
 lint: setup
 	scripts/setup.sh lint

@@ -104,7 +104,9 @@ class BoardFile:
     def caches(self) -> Iterator[tuple[str, Value]]:
         curve = self.card.curve
         # Some of L1 is kept from loads, and so is the least carve-out of shared memory.
-        held = math.ceil(levels(curve("L1"))[0][0] / (64 * KB)) * 64 * KB
+        halfway = (min(curve("L1").values()) + max(curve("L1").values())) / 2
+        held = max(size for size, time in curve("L1").items() if time < halfway)
+        held = math.ceil(held / (64 * KB)) * 64 * KB
         yield "l1.size", held + self.inherited("shared.carveouts")[0]
         yield "l1.fetch_bytes", granule(curve("L1 fetch"))
         yield "l2.fetch_bytes", granule(curve("L2 fetch"))

@@ -72,7 +72,7 @@ def gt200_instructions() -> Iterator[Row]:
     )
     setup = Setup("arithmetic", "gtx280")
     yield row("barrier of one warp, latency", 20, setup, "barrier:1:32")
-    yield row("clock(), latency", 28, setup, "clock:1:1")
+    yield row("clock(), latency", 28, Setup("latency", "gtx280"), "clock:1")
     for warps in (1, 2, 3, 4, 5, 8):
         linear = min(32 * warps / 24, 7.9)
         yield rate(
@@ -184,7 +184,7 @@ def dram(latency: float, missing_tlbs: float, page: int = 2 * MB) -> list[tuple[
     """These come before `tlb_misses`, whose pages would stay in the last TLB."""
     return [
         ("DRAM", latency, DRAM),
-        ("DRAM, missing every TLB", missing_tlbs, f"cold:{320 * page}:{page}"),
+        ("DRAM, missing every TLB", missing_tlbs, f"cold:{384 * page}:{page}"),
     ]
 
 

@@ -3,17 +3,20 @@
 import argparse
 import sys
 
+import loop
 import plot
 import publications
+import published
 import silicon
-from published import TABLES
 from recordings import SUITES
 from sections import Section, update_page
 from tools import ROOT
 
+GROUPS = {"card": loop.TABLES, "published": published.TABLES}
+
 
 def parse_options() -> argparse.Namespace:
-    keys = [suite.key for suite in SUITES] + [table.key for table in TABLES]
+    keys = [suite.key for suite in SUITES] + [t.key for tables in GROUPS.values() for t in tables]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "only",
@@ -61,8 +64,8 @@ def main() -> int:
             if options.counters:
                 show(*map(silicon.counters, launches))
             show(silicon.summary(suite, launches))
-    tables = [table for table in TABLES if is_chosen(table.key, "published")]
-    show(*publications.sections(tables, settings))
+    for group, tables in GROUPS.items():
+        show(*publications.sections([t for t in tables if is_chosen(t.key, group)], settings))
 
     if options.write:
         update_page(ROOT / "docs/accuracy.md", shown)

@@ -1,3 +1,2 @@
 heddle_unit_tests(timing DEPENDS heddle_timing heddle_report)
 heddle_script_test(timing.profile profile_test.py)
-heddle_script_test(timing.validation ../../validation/validate.py gt200 peaks latency)

@@ -11,7 +11,6 @@ OPERATION(Divide, unsigned, "div.u32 %0, %0, %1;", "r")
 OPERATION(SignedDivide, unsigned, "div.s32 %0, %0, %1;", "r")
 OPERATION(Remainder, unsigned, "rem.u32 %0, %0, %1;", "r")
 OPERATION(SignedRemainder, unsigned, "rem.s32 %0, %0, %1;", "r")
-OPERATION(Clock, unsigned, "mov.u32 %0, %%clock;", "r")
 OPERATION(Convert, unsigned, "cvt.rzi.s32.f32 %0, %1;", "r")
 OPERATION(FloatAdd, float, "add.rn.f32 %0, %0, %1;", "f")
 OPERATION(FloatMul, float, "mul.rn.f32 %0, %0, %1;", "f")
@@ -56,7 +55,6 @@ int main(int count, char** names) {
       {{"xor", 1}, clocksEach<Xor, 1>},
       {{"popc", 1}, clocksEach<PopCount, 1, 4 * few>},
       {{"convert", 1}, clocksEach<Convert, 1>},
-      {{"clock", 1}, clocksEach<Clock, 1, 4 * few>},
       {{"log2", 1}, clocksEach<Log2, 1>},
       {{"dadd", 1}, clocksEach<DoubleAdd, 1>},
       {{"dmul", 1}, clocksEach<DoubleMul, 1>},

@@ -34,7 +34,7 @@ __global__ void readAll(uint4* to, const uint4* from, unsigned count, unsigned s
       seen |= value.x | value.y | value.z | value.w;
     }
   });
-  if (seen != 0) to->x = seen;
+  if (seen == 0) to->x = 0; // Never, but it keeps the loads.
 }
 
 __global__ void writeAll(uint4* to, const uint4*, unsigned count, unsigned steps) {
@@ -66,6 +66,7 @@ double measure(const Measurement& asked) {
                count = bytes / sizeof(uint4);
   const int directions = asked.word == "copy" || asked.word == "device" ? 2 : 1;
   uint4 *to = zeros<uint4>(count), *from = zeros<uint4>(count);
+  check(cudaMemset(from, 0x5a, bytes));
   double rate = 0;
   if (kernels.count(asked.word)) {
     const size_t blocks =

@@ -6,10 +6,11 @@
 //   cold:BYTES:STRIDE   touches each address for the first time, once the TLBs have its page
 //   shared:WAYS         has a warp meet so many times in each bank
 //   contended:LANES     has so many lanes exchange one word of shared memory
+//   clock:1             gives instead the clocks from one reading of the clock to the next
 #include "experiment.h"
 
 using Address = unsigned long long;
-constexpr int unrolled = 64, timed = 256, constantWords = 8192, sharedWords = 2048;
+constexpr int unrolled = 128, timed = 256, constantWords = 8192, sharedWords = 2048;
 
 __constant__ Address constants[constantWords];
 
@@ -78,6 +79,11 @@ __global__ void contend(Address* out) {
 #endif
 }
 
+__global__ void readClockTwice(Address* out) {
+  const unsigned first = clock(), second = clock();
+  *out = (second - first) * timed;
+}
+
 __global__ void locateConstants(Address* out) { *out = __cvta_generic_to_constant(constants); }
 
 /// Makes a ring of addresses from `base`. A copy, unlike a kernel, leaves the SMs' TLBs alone.
@@ -123,6 +129,8 @@ double measure(const Measurement& asked) {
   const size_t size = asked.numbers.at(0);
   if (asked.word == "shared") // Kepler's banks are two words wide.
     chaseShared<<<1, 32>>>(deviceProperties().major == 3 && size > 1 ? 2 * size : size, out);
+  else if (asked.word == "clock")
+    readClockTwice<<<1, 1>>>(out);
   else if (asked.word == "contended")
     contend<<<1, size>>>(out);
   else if (asked.word == "constant")

@@ -50,19 +50,29 @@ def main() -> None:
     suites = {suite.key: suite for suite in own}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=suites)
+    parser.add_argument("only", nargs="*", metavar="PROGRAM", help="keep the others' recordings")
     parser.add_argument("--runs", type=int, default=3, help="each figure is the median of so many")
     options = parser.parse_args()
     suite = suites[options.suite]
 
     columns = given.recording.read_text().partition("\n")[0].split(",")
     metrics = columns[len(LAUNCH_COLUMNS) :]
-    in_parallel(Program.executable, suite.programs())
+    programs = {program.name: program for program in suite.programs()}
+    if unknown := set(options.only) - set(programs):
+        parser.error(f"{suite.key} has no program {' or '.join(unknown)}")
+    chosen = [programs[name] for name in options.only or programs]
+    in_parallel(Program.executable, chosen)
+
+    old = suite.recording.read_text().splitlines()[1:] if suite.recording.exists() else []
+    rows = [line.split(",") for line in old]
     runs: dict[str, list[list[Row]]] = defaultdict(list)
-    for program in suite.programs() * options.runs:
+    for program in chosen * options.runs:
         print(program.name, flush=True)
         runs[program.name].append(measure(program, metrics))
         # Written each time, so that an interruption leaves what is finished.
-        rows = [row for name in runs for row in medians(name, runs[name], metrics)]
+        rows = [row for row in rows if row[0] != program.name]
+        rows += medians(program.name, runs[program.name], metrics)
+        rows.sort(key=lambda row: row[0])
         suite.recording.write_text("".join(",".join(row) + "\n" for row in [columns, *rows]))
 
 
