@@ -141,6 +141,7 @@ Grid::Grid(Launch launch)
   if (const auto cluster = clusterOf(launch_)) clusterBlocks_ = cluster->volume();
   const uint32_t blocksInPart = std::max(clusterBlocks_, 1U);
   shape.parts = launch_.grid.volume() / blocksInPart;
+  shape.partTime = &launch_.function->blockTime;
   if (jit::mayWait(*launch_.program))
     shape.residentParts = ceilDiv(residentBlocks(launch_, board), blocksInPart);
 }

@@ -62,6 +62,7 @@ public:
   /// said.
   std::optional<uint32_t> preferredCarveout() const;
   std::atomic<cudaFuncCache> cachePreference = cudaFuncCachePreferNone;
+  mutable std::atomic<uint64_t> blockTime = 0; ///< See `Task::Shape::partTime`.
 
   /// How many blocks fit on one SM; 0 if they cannot be launched.
   uint32_t blocksPerSm(uint32_t threads, uint64_t dynamicSharedBytes) const;

@@ -155,7 +155,7 @@ bool Scheduler::begin(const TaskPtr& task, Aftermath& aftermath) {
 
   uint64_t demand = 0;
   for (auto other = active_.begin(); other != active_.end() && demand < workerCount(); ++other)
-    demand += (*other)->shape.parts;
+    demand += (*other)->isBrief_ ? 1 : (*other)->shape.parts;
   aftermath.demand = static_cast<unsigned>(std::min<uint64_t>(demand, workerCount()));
   return false;
 }
@@ -180,15 +180,17 @@ void Scheduler::settle(Aftermath& aftermath) {
     aftermath.finishing.pop_back();
     finish(std::move(task), aftermath);
   }
-  if (aftermath.demand) {
-    epoch_++;
-    for (unsigned i = 0; i < aftermath.demand; i++) workers_[i]->wake();
-    if (!isSeatTaken_) callStandIn(isHostAsleep());
-  }
+  if (aftermath.demand) callWorkers(aftermath.demand);
   for (const TaskPtr& task : aftermath.awaited) {
     workers_[0]->wake();
     if (isHostAsleep()) futexWake(task->state_);
   }
+}
+
+void Scheduler::callWorkers(unsigned count) {
+  epoch_++;
+  for (unsigned i = 0; i < count; i++) workers_[i]->wake();
+  if (!isSeatTaken_) callStandIn(isHostAsleep());
 }
 
 bool Scheduler::seatHasWork() {

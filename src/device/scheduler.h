@@ -50,6 +50,8 @@ private:
   /// The most urgent task with parts left for `worker`. Those of `lane` go before all others.
   TaskPtr pick(const Worker& worker, const void* lane);
   void countFinished(const TaskPtr& task, uint64_t parts);
+  /// Tells the first `count` workers that there is new work.
+  void callWorkers(unsigned count);
 
   void finish(TaskPtr task, Aftermath& aftermath);
   bool follow(const TaskPtr& task, const TaskPtr& earlier);

@@ -7,6 +7,9 @@ namespace heddle::device {
 void Task::divide(unsigned workers) {
   unfinishedParts_.store(shape.parts, std::memory_order_relaxed);
   if (shape.residentParts || shape.parts <= 1) return;
+  constexpr uint64_t briefNanoseconds = 8000;
+  const uint64_t partTime = shape.partTime ? shape.partTime->load(std::memory_order_relaxed) : 0;
+  isBrief_ = partTime != 0 && partTime <= briefNanoseconds / shape.parts;
   shares_ = std::vector<Share>(std::min<uint64_t>(workers, shape.parts));
   const uint64_t each = shape.parts / shares_.size(), spare = shape.parts % shares_.size();
   uint64_t end = 0;

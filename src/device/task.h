@@ -2,6 +2,7 @@
 
 #include "device/sync.h"
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -21,6 +22,8 @@ public:
     bool runsUserCode = false;  ///< Its one part may block, so it must not hold up a worker.
     bool isInGraph = false;     ///< The host queued it with others, in one call.
     const void* lane = nullptr; ///< Shared by the tasks of one stream.
+    /// The nanoseconds that a part of such a task last took, or 0. The workers keep it up to date.
+    std::atomic<uint64_t>* partTime = nullptr;
   };
 
   /// A part that waits for something else, and has given up its worker.
@@ -59,9 +62,10 @@ private:
   enum State : uint32_t { Pending, Awaited, Done };
 
   /// The parts that one worker takes first, so that it meets the same data in every launch.
-  struct alignas(cacheLineBytes) Share {
+  struct Share {
     std::atomic<uint64_t> next;
     uint64_t end;
+    std::array<char, cacheLineBytes> apart; ///< Aligned allocations would be slow.
   };
   struct Chunk {
     uint64_t first = 0, count = 0;
@@ -74,7 +78,9 @@ private:
   std::atomic<uint32_t> state_ = Pending;
   uint32_t unmetDependencies_ = 0;
   std::vector<std::shared_ptr<Task>> dependents_;
-  bool isFinishing_ = false;  ///< Its parts are done, and it waits for what `finish` returned.
+  bool isFinishing_ = false; ///< Its parts are done, and it waits for what `finish` returned.
+  /// It has not started, and is likely to be over before a second worker could help.
+  std::atomic<bool> isBrief_ = false;
   std::vector<Share> shares_; ///< Empty when the parts are handed out one by one.
   std::atomic<uint64_t> nextPart_ = 0, unfinishedParts_ = 0;
   std::atomic<bool> isFullyClaimed_ = false;

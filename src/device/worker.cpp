@@ -15,7 +15,21 @@ using namespace std::chrono_literals;
 // After the first stretch it gives way to any thread that wants its CPU.
 constexpr auto greedySpin = 20us, politeSpin = 200us;
 // Below this, handing out a chunk costs more than finishing together gains.
-constexpr auto shortestChunk = 2us;
+constexpr auto shortestChunk = 2us, longestAlone = 10us;
+
+template <class Test>
+bool spinUntil(Test test, std::chrono::microseconds limit) {
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  for (Clock::duration spent{}; spent < limit; spent = Clock::now() - start) {
+    for (int i = 0; i < 16; i++) {
+      if (test()) return true;
+      relaxCpu();
+    }
+    if (spent > greedySpin) std::this_thread::yield();
+  }
+  return false;
+}
 
 } // namespace
 
@@ -24,7 +38,7 @@ void Worker::serve(const Task* awaited) {
   while (true) {
     const uint64_t epoch = scheduler_.epoch();
     if (awaited ? awaited->isDone() : scheduler_.isStopping()) return;
-    if (!step(awaited, epoch) && !spin(awaited, epoch, politeSpin)) sleep(awaited, epoch);
+    if (!step(awaited, epoch)) rest(awaited, epoch);
   }
 }
 
@@ -35,12 +49,13 @@ void Worker::serveWhileBusy() {
     const bool wasBusy = step(nullptr, epoch);
     if (scheduler_.isSeatWanted()) return;
     if (wasBusy) continue;
-    if (!spin(nullptr, epoch, scheduler_.isHostAsleep() ? politeSpin : greedySpin)) return;
+    const auto limit = scheduler_.isHostAsleep() ? politeSpin : greedySpin;
+    if (!spinUntil([&] { return hasNews(nullptr, epoch); }, limit)) return;
   }
 }
 
 void Worker::wake() {
-  if (isAsleep_ && isAsleep_.exchange(false)) futexWake(isAsleep_);
+  if (state_ != Awake && state_.exchange(Awake) == Asleep) futexWake(state_);
 }
 
 bool Worker::hasRoomFor(const Task& task) const {
@@ -84,17 +99,29 @@ void Worker::runParts(const TaskPtr& task, const Task* awaited, uint64_t epoch) 
   uint64_t finished = 0, worthwhile = 1;
   const bool isChunked = !task->shares_.empty();
   const auto start = isChunked ? Clock::now() : Clock::time_point{};
+  Clock::duration spent{};
+  // A brief task stays hidden from the other workers unless it turns out long.
+  bool isHidden = task->isBrief_ && task->isBrief_.exchange(false);
+  if (isHidden) task->isFullyClaimed_ = true;
   do {
     const Task::Chunk chunk = task->claim(index_, worthwhile);
     if (!chunk.count) break;
     if (auto part = task->run(chunk.first, chunk.count, index_)) {
       park(task, std::move(part));
       if (--mayPark == 0 || !hasRoomFor(*task)) break;
-    } else {
-      finished += chunk.count;
-      if (isChunked) worthwhile = 1 + finished * shortestChunk / (Clock::now() - start + 1ns);
+      continue;
     }
-  } while (!hasNews(awaited, epoch));
+    finished += chunk.count;
+    if (!isChunked) continue;
+    spent = Clock::now() - start + 1ns;
+    worthwhile = 1 + finished * shortestChunk / spent;
+    if (isHidden && spent > longestAlone) {
+      isHidden = task->isFullyClaimed_ = false;
+      scheduler_.callWorkers(scheduler_.workerCount());
+    }
+  } while (isHidden || !hasNews(awaited, epoch));
+  if (isChunked && finished && task->shape.partTime)
+    task->shape.partTime->store(1 + spent / 1ns / finished, std::memory_order_relaxed);
   scheduler_.countFinished(task, finished);
 }
 
@@ -126,22 +153,13 @@ bool Worker::hasNews(const Task* awaited, uint64_t epoch) const {
   return scheduler_.epoch() != epoch || (awaited && awaited->isDone());
 }
 
-bool Worker::spin(const Task* awaited, uint64_t epoch, Clock::duration limit) const {
-  const auto start = Clock::now();
-  for (Clock::duration spent{}; spent < limit; spent = Clock::now() - start) {
-    for (int i = 0; i < 16; i++) {
-      if (hasNews(awaited, epoch)) return true;
-      relaxCpu();
-    }
-    if (spent > greedySpin) std::this_thread::yield();
-  }
-  return false;
-}
-
-void Worker::sleep(const Task* awaited, uint64_t epoch) {
-  isAsleep_ = true;
-  if (!hasNews(awaited, epoch)) futexWait(isAsleep_, true);
-  isAsleep_ = false;
+// It waits to be called, and so leaves a task that needs only one worker to the host.
+void Worker::rest(const Task* awaited, uint64_t epoch) {
+  uint32_t state = state_ = Spinning;
+  if (!hasNews(awaited, epoch) && !spinUntil([&] { return state_ == Awake; }, politeSpin) &&
+      state_.compare_exchange_strong(state, Asleep))
+    futexWait(state_, Asleep);
+  state_ = Awake;
 }
 
 } // namespace heddle::device

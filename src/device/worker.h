@@ -25,6 +25,7 @@ public:
 
 private:
   using Clock = std::chrono::steady_clock;
+  enum State : uint32_t { Awake, Spinning, Asleep };
   struct Parked {
     TaskPtr task;
     std::vector<std::unique_ptr<Task::Suspended>> parts;
@@ -39,14 +40,13 @@ private:
   void backOff();
 
   bool hasNews(const Task* awaited, uint64_t epoch) const;
-  bool spin(const Task* awaited, uint64_t epoch, Clock::duration limit) const;
-  void sleep(const Task* awaited, uint64_t epoch);
+  void rest(const Task* awaited, uint64_t epoch);
 
   Scheduler& scheduler_;
   const unsigned index_;
   std::vector<Parked> parked_;
   Clock::time_point stalledSince_, lastPause_; ///< The first is zero while parts are finishing.
-  alignas(cacheLineBytes) std::atomic<uint32_t> isAsleep_ = false;
+  alignas(cacheLineBytes) std::atomic<uint32_t> state_ = Awake;
   std::atomic<bool> hasParkedParts_ = false;
 };
 

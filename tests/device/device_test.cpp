@@ -199,6 +199,29 @@ TEST_P(Scheduling, KeepsTheHostsRoundingModeFromParts) {
 
 INSTANTIATE_TEST_SUITE_P(Workers, Scheduling, testing::Values(1, 3));
 
+TEST(Scheduler, SharesATaskThatWasThoughtBriefOnceItTurnsOutLong) {
+  Scheduler scheduler(2);
+  std::atomic<uint64_t> partTime = 1;
+  std::atomic<std::thread::id> first;
+  std::atomic<bool> isShared = false;
+  std::atomic<int> runs = 0;
+  const auto task =
+      std::make_shared<Parts>(Task::Shape{.parts = 8, .partTime = &partTime}, [&](uint64_t) {
+        std::thread::id earlier;
+        if (first.compare_exchange_strong(earlier, std::this_thread::get_id())) {
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        } else {
+          if (earlier != std::this_thread::get_id()) isShared = true;
+          while (!isShared) std::this_thread::yield();
+        }
+        return ++runs != 0;
+      });
+  scheduler.submit(task, {});
+  scheduler.wait(task);
+  EXPECT_EQ(runs, 8);
+  EXPECT_GT(partTime, 1);
+}
+
 TEST(Scheduler, RunsUrgentTasksFirst) {
   Scheduler scheduler(1);
   std::atomic<bool> isOpen = false;

@@ -117,7 +117,14 @@ uint32_t Addressing::rangeIndex() {
         definition->offset + definition->index +
         (definition->op == Op::Load ? values_.shape(definition->sources[0]).known.value_or(0) : 0);
   }
-  return ranges.emplace(key, ranges.size()).first->second;
+  const auto [entry, isNew] = ranges.emplace(key, ranges.size());
+  Tables& tables = group_.unit.plan.tables;
+  const auto offset = static_cast<uint64_t>(std::get<1>(key));
+  if (isNew && std::get<0>(key) == Op::Load && access_.space == Space::Global && hasFixedOrigin() &&
+      tables.layout.addressBits == 64 && offset < tables.layout.parameterBytes)
+    tables.rangeHints.push_back({entry->second, uint32_t(offset), elements.extent(),
+                                 elements.alignment, access_.op != Op::Load});
+  return entry->second;
 }
 
 Addressing::Bounds Addressing::bounds() {

@@ -1,6 +1,7 @@
 #include "jit/runtime/block_state.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace heddle::jit {
@@ -52,6 +53,7 @@ void BlockState::bind(const Program& program, const Launch& launch) {
 
   rangeStorage_.assign(layout.ranges, {});
   ranges = rangeStorage_.data();
+  for (const RangeHint& hint : program.tables().rangeHints) follow(hint);
   symbols = launch.symbols.data();
   std::ranges::copy(launch.environment, environment);
   const Dim3 grid = geometry().oriented(launch.grid);
@@ -69,7 +71,18 @@ void BlockState::join(ClusterState& state) {
   rank = state.blocks++;
   state.shared.at(rank) = shared;
   // Some may lead to the blocks of an earlier cluster.
-  std::ranges::fill(rangeStorage_, CheckedRange{});
+  for (CheckedRange& range : rangeStorage_)
+    if (range.delta != 0) range = {};
+}
+
+/// Spares a short launch the slow first access through each pointer.
+void BlockState::follow(const RangeHint& hint) {
+  uint64_t pointer = 0;
+  std::memcpy(&pointer, parameters + hint.parameterOffset, sizeof pointer);
+  const auto reached = launch_->host->reach(pointer, hint.isForWriting);
+  if (!reached) return;
+  ranges[hint.range] = {int64_t(reached->begin), int64_t(reached->end)};
+  ranges[hint.range].countFor(hint.extent, hint.alignment);
 }
 
 void BlockState::moveTo(uint64_t block) {

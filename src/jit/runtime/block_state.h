@@ -51,6 +51,8 @@ public:
   std::jmp_buf escape;
 
 private:
+  void follow(const RangeHint& hint);
+
   const Program* program_ = nullptr;
   const Launch* launch_ = nullptr;
   std::unique_ptr<std::byte[]> memory_;

@@ -14,6 +14,12 @@ struct CheckedRange {
   /// For accesses of one size at uniform addresses: the first aligned address that will do, and
   /// how many will.
   uint64_t first = 0, count = 0;
+
+  void countFor(unsigned extent, unsigned alignment) {
+    first = roundUp(begin, alignment);
+    const int64_t room = end - int64_t(first) - extent;
+    count = room < 0 ? 0 : room / alignment + 1;
+  }
 };
 
 /// Lanes that left a region of the warp form by one exit.

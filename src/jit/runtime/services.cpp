@@ -124,9 +124,7 @@ void accessAs(Request& request, const Elements& elements) {
         request.entry<Element>(1 + first + index) = unit[index];
     }
   });
-  range.first = roundUp(range.begin, unitBytes);
-  const int64_t room = range.end - int64_t(range.first) - elements.extent();
-  range.count = room < 0 ? 0 : room / unitBytes + 1;
+  range.countFor(elements.extent(), unitBytes);
 }
 
 void access(Request& request) {

@@ -7,6 +7,7 @@ namespace {
 template <class Self, class Visit>
 void forEachArray(Self& compiled, Visit visit) {
   visit(compiled.tables.sites);
+  visit(compiled.tables.rangeHints);
   visit(compiled.tables.slots);
   visit(compiled.tables.exits);
   visit(compiled.tables.savedSlots);

@@ -52,6 +52,13 @@ struct Elements {
   unsigned extent() const { return (count - 1) * step + bytes; }
 };
 
+/// Says that a range is probably the one around a pointer among the parameters.
+struct RangeHint {
+  uint32_t range = 0, parameterOffset = 0;
+  uint32_t extent = 0, alignment = 1; ///< Of its accesses.
+  bool isForWriting = false;
+};
+
 /// Memory that carries a value from one region to another.
 struct Slot {
   enum Kind : uint8_t { Lane, Group, Block }; ///< Who shares one value.
@@ -121,6 +128,7 @@ struct Layout {
 struct Tables {
   Layout layout;
   std::vector<Site> sites;
+  std::vector<RangeHint> rangeHints;
   std::vector<Slot> slots;
   std::vector<Exit> exits;
   std::vector<uint32_t> savedSlots;
