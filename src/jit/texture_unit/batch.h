@@ -57,6 +57,12 @@ Doubles widen(Floats a) {
   return Doubles{a[i], a[i + 1], a[i + 2], a[i + 3]};
 }
 
+template <unsigned half>
+Longs widen(Words a) {
+  constexpr int i = half * lanes / 2;
+  return Longs(__builtin_shufflevector(a, Words{}, i, 8, i + 1, 8, i + 2, 8, i + 3, 8));
+}
+
 inline Floats narrow(Doubles low, Doubles high) {
   return __builtin_shufflevector(convert<HalfOfFloats>(low), convert<HalfOfFloats>(high), 0, 1, 2,
                                  3, 4, 5, 6, 7);

@@ -282,7 +282,14 @@ template <bool plain>
 }
 
 template <bool plain>
+[[gnu::flatten, gnu::target("avx512vl,avx512dq,avx512bw")]] void
+sampleWithAvx512(const NativeCall& call, const Texture& texture, uint64_t mask) {
+  sampleAll<plain>(call, texture, mask);
+}
+
+template <bool plain>
 void sampleOnHost(const NativeCall& call, const Texture& texture, uint64_t mask) {
+  if (__builtin_cpu_supports("avx512vl")) return sampleWithAvx512<plain>(call, texture, mask);
   (__builtin_cpu_supports("avx2") ? sampleWithAvx2<plain> : sampleAll<plain>)(call, texture, mask);
 }
 

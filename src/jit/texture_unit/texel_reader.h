@@ -117,9 +117,14 @@ private:
 
   template <class Word, unsigned count>
   void load(const std::byte* start, const Places& places, Ints isInside, Texels& words) const {
+    const auto offsetsOf = [&](Longs x, Longs row) {
+      return row * image_->pitch + x * (count * sizeof(Word));
+    };
+    std::array offsets{offsetsOf(widen<0>(places.x), widen<0>(places.row)),
+                       offsetsOf(widen<1>(places.x), widen<1>(places.row))};
+    asm("" : "+m"(offsets)); // Lanes come out of memory quicker than out of registers.
     const auto at = [&](unsigned lane) {
-      return reinterpret_cast<const Word*>(start + places.row[lane] * image_->pitch) +
-             size_t{places.x[lane]} * count;
+      return reinterpret_cast<const Word*>(start + offsets[lane / 4][lane % 4]);
     };
     const std::array t{at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7)};
     repeat<count>(channels_, [&](unsigned i) {
