@@ -155,7 +155,7 @@ private:
         sources.push_back(read(instruction.sources, source));
       if (step.operation.op == Op::Branch) {
         guard = guard ? builder_.binary(Op::And, guard, sources[0]) : sources[0];
-        break;
+        continue; // It guards the steps after it too.
       }
       if (isTerminator(step.operation.op))
         return terminate(step, std::move(sources), guard, position);

@@ -118,8 +118,10 @@ Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy
                            : "");
   if (!theirs && policy.disabled)
     refuse(code, board, ", and CUDA_DISABLE_PTX_JIT rules out PTX", LoadError::Reason::JitDisabled);
-  const bool suitsPtxas = !theirs && isReadable(device) && code.objects.empty() &&
-                          ptx[0]->architecture.version >= lowestInPtxas;
+  const bool suitsPtxas =
+      !theirs && isReadable(device) && std::ranges::all_of(ptx, [](const Image* image) {
+        return image->architecture.version >= lowestInPtxas;
+      });
   return {theirs, std::move(ptx), wantsSass && suitsPtxas};
 }
 

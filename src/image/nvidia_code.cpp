@@ -2,13 +2,48 @@
 
 #include "assembler/assembler.h"
 #include "image/load_error.h"
-#include "image/machine_code.h"
 #include "image/nvidia_object.h"
 #include "sass/tools.h"
 #include "sass/translate.h"
 #include "support/message.h"
 
 namespace heddle::image {
+namespace {
+
+std::string assemble(const Image& ptx, arch::Architecture device, std::string_view option = "") {
+  device.variant = ptx.architecture.variant;
+  return sass::assemblePtx(ptx.contents(), device,
+                           fmt::format("{} {}", ptx.assemblerOptions, option));
+}
+
+/// Links each object's cubin, or else what ptxas makes of its PTX.
+std::string link(std::span<const std::vector<Image>> objects, arch::Architecture device) {
+  arch::Architecture target = device;
+  std::vector<std::string> cubins;
+  for (const std::vector<Image>& images : objects) {
+    const Image* cubin = highest(images, [&](const Image& image) {
+      return image.kind == Image::Kind::NvidiaCubin && runsOn(image.architecture, device);
+    });
+    const Image* ptx = highest(images, [&](const Image& image) {
+      return image.kind == Image::Kind::Ptx && implements(device, image.architecture);
+    });
+    if (!cubin && !ptx) fail("object {} has no code for {}", cubins.size() + 1, device.realName());
+    cubins.push_back(cubin ? cubin->contents() : assemble(*ptx, device, "--compile-only"));
+    target.variant = std::max(target.variant, (cubin ? cubin : ptx)->architecture.variant);
+  }
+  return sass::linkCubins(cubins, target);
+}
+
+/// The cubin that the driver would load.
+std::string linkedCubin(const DeviceCode& code, const Choice& choice, arch::Architecture device) {
+  if (!choice.cubin)
+    return code.objects.empty() ? assemble(*choice.ptx[0], device) : link(code.objects, device);
+  std::string bytes = choice.cubin->contents();
+  if (!NvidiaCubin(bytes).isRelocatable()) return bytes;
+  return link(code.objects.empty() ? std::span(&code.images, 1) : code.objects, device);
+}
+
+} // namespace
 
 NvidiaCode::NvidiaCode(const std::string& bytes) {
   const NvidiaCubin cubin(bytes);
@@ -39,12 +74,15 @@ void NvidiaCode::check() const {
   for (const auto& [index, kernel] : object_.kernels) sass::translate(object_, *listing_, index);
 }
 
-std::unique_ptr<NvidiaCode> loadNvidiaCode(const Choice& choice, const arch::Board& board,
-                                           const std::string& name) {
+std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice& choice,
+                                           const arch::Board& board, const std::string& name) {
   if (!choice.prefersSass) return nullptr;
+  const auto load = [&] {
+    return std::make_unique<NvidiaCode>(linkedCubin(code, choice, board.chip.architecture));
+  };
   const bool canRead = sass::findTool("nvdisasm").has_value();
   if (choice.ptx.empty()) {
-    if (canRead) return std::make_unique<NvidiaCode>(choice.cubin->contents());
+    if (canRead) return load();
     throw LoadError(LoadError::Reason::NoKernelImage,
                     "it holds only NVIDIA's machine code, and Heddle reads that with nvdisasm, "
                     "which was not found. Run `make setup`, put the CUDA toolkit's on PATH, or "
@@ -52,15 +90,9 @@ std::unique_ptr<NvidiaCode> loadNvidiaCode(const Choice& choice, const arch::Boa
   }
   if (!canRead || (!choice.cubin && !sass::findTool("ptxas"))) return nullptr;
   try {
-    const Image& ptx = *choice.ptx[0];
-    auto code = std::make_unique<NvidiaCode>(
-        choice.cubin
-            ? choice.cubin->contents()
-            : sass::assemblePtx(ptx.contents(),
-                                loadTimeOptions(choice.ptx, board.chip.architecture).target,
-                                ptx.assemblerOptions));
-    code->check();
-    return code;
+    std::unique_ptr<NvidiaCode> loaded = load();
+    loaded->check();
+    return loaded;
   } catch (const Error& error) {
     say("{}: {}. Its PTX is used instead", name, error.what());
     return nullptr;

@@ -30,7 +30,7 @@ private:
 
 /// The machine code that `choice` executes, if it executes NVIDIA's. Null if its PTX is to run
 /// after all: because a tool is missing, or for a cause that this reports under `name`.
-std::unique_ptr<NvidiaCode> loadNvidiaCode(const Choice& choice, const arch::Board& board,
-                                           const std::string& name);
+std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice& choice,
+                                           const arch::Board& board, const std::string& name);
 
 } // namespace heddle::image

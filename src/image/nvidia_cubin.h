@@ -25,8 +25,11 @@ public:
       Parameter = 0x17,
       Registers = 0x2f,
       RequiredCluster = 0x3d,
+      NeedsCluster = 0x3e,
+      MaxClusterBlocks = 0x3f,
       LargeParameter = 0x45,
       Barriers = 0x4c,
+      BlocksAreClusters = 0x5b,
     };
 
     Name name;
@@ -46,6 +49,8 @@ public:
   std::map<std::string, KernelResources> kernelResources() const;
   /// Whether it is libcudadevrt's, whose functions Heddle supplies itself.
   bool isDeviceRuntime() const;
+
+  bool isRelocatable() const { return file_.header()->e_type != ET_EXEC; }
 
   const ElfFile& file() const { return file_; }
   Elf64_Shdr sectionHeader(size_t section) const;

@@ -1,6 +1,7 @@
 #include "image/nvidia_object.h"
 
 #include "image/bytes.h"
+#include "sass/externals.h"
 
 #include <algorithm>
 
@@ -13,18 +14,6 @@ constexpr uint8_t kernelFlag = 0x10, managedFlag = 0x4; ///< Of a symbol's `st_o
 constexpr std::string_view userBank = ".nv.constant3";
 constexpr uint32_t externalAddresses = 0xf0000000;
 
-/// A cubin does not say what its external functions take.
-ir::Declaration declareExternal(std::string_view name) {
-  const std::map<std::string_view, std::pair<std::vector<uint8_t>, std::vector<uint8_t>>>
-      signatures{{"vprintf", {{64, 64}, {32}}}, {"__assertfail", {{64, 64, 32, 64, 64}, {}}},
-                 {"malloc", {{64}, {64}}},      {"__nv_aligned_device_malloc", {{64, 64}, {64}}},
-                 {"free", {{64}, {}}},          {"cudaGraphSetConditional", {{64, 32}, {}}}};
-  ir::Declaration declaration{.name = std::string(name), .linkage = ir::Linkage::External};
-  if (const auto found = signatures.find(name); found != signatures.end())
-    std::tie(declaration.parameterBits, declaration.resultBits) = found->second;
-  return declaration;
-}
-
 class ObjectReader {
 public:
   explicit ObjectReader(const NvidiaCubin& cubin)
@@ -32,8 +21,7 @@ public:
         resources_(cubin.kernelResources()) {}
 
   sass::Object run() {
-    if (file_.header()->e_type != ET_EXEC)
-      fail("the cubin is relocatable, and must be linked first");
+    if (cubin_.isRelocatable()) fail("the cubin is relocatable, and must be linked first");
     object_.architecture = cubin_.realArchitecture();
     object_.module.target = cubin_.virtualVersion();
     for (size_t section = 0; section < file_.sectionCount(); ++section) readSection(section);
@@ -117,14 +105,16 @@ private:
     const Elf64_Sym& symbol = table_.symbols[index];
     const std::string name(table_.name(symbol));
     sass::Object::Function& function = object_.functions[name];
-    if (symbol.st_shndx == SHN_UNDEF) {
+    if (symbol.st_shndx == SHN_UNDEF || sass::isDeviceRuntimeFunction(name)) {
       function = {.address = externalAddresses + 16 * index,
                   .external = object_.module.functions.size()};
-      object_.module.functions.push_back(declareExternal(name));
+      object_.module.functions.push_back(sass::declareExternal(name));
       return;
     }
     function.address = headerOf(symbol.st_shndx).sh_offset + symbol.st_value;
-    if ((symbol.st_other & kernelFlag) != 0) addKernel(name);
+    if ((symbol.st_other & kernelFlag) == 0) return;
+    function.kernel = object_.module.functions.size();
+    addKernel(name);
   }
 
   static void readAttribute(const NvidiaCubin::Attribute& attribute, ir::Declaration& declaration,
@@ -151,12 +141,14 @@ private:
     case MaxThreads: declaration.maxThreads = field(0, Dim3{}); break;
     case RequiredThreads: declaration.requiredThreads = field(0, Dim3{}); break;
     case RequiredCluster: declaration.requiredCluster = field(0, Dim3{}); break;
+    case NeedsCluster: declaration.needsCluster = true; break;
+    case MaxClusterBlocks: declaration.maxClusterBlocks = field(0, uint32_t{}); break;
+    case BlocksAreClusters: declaration.blocksAreClusters = true; break;
     default: break;
     }
   }
 
   void addKernel(const std::string& name) {
-    constexpr uint64_t reservedSharedBytes = 1024;
     constexpr uint32_t leastRegisters = 16; // That a launch is given.
     ir::Module& module = object_.module;
     sass::Object::Kernel& kernel = object_.kernels[module.functions.size()];
@@ -167,7 +159,8 @@ private:
       readAttribute(attribute, declaration, kernel);
 
     uint64_t shared = sharedBytes_[name];
-    if (object_.addressesReservedShared()) shared -= std::min(shared, reservedSharedBytes);
+    if (object_.addressesReservedShared())
+      shared -= std::min<uint64_t>(shared, object_.reservedSharedBytes());
     kernel.sharedVariable = module.variables.size();
     module.variables.push_back(
         {.name = ".nv.shared." + name, .space = Space::Shared, .bytes = shared});
@@ -211,7 +204,11 @@ private:
     const std::string_view contents(reinterpret_cast<const char*>(variable.contents.data()),
                                     variable.contents.size());
     const int64_t addend = entry.r_addend + readAt<int64_t>(contents, offset, "a relocation");
-    if (const auto code = object_.functions.find(symbol); code != object_.functions.end()) {
+    const auto code = object_.functions.find(symbol);
+    if (code != object_.functions.end() && code->second.kernel) {
+      variable.relocations.push_back(
+          {.offset = offset, .isFunction = true, .index = *code->second.kernel});
+    } else if (code != object_.functions.end()) {
       const uint64_t address = code->second.address + addend;
       std::memcpy(&variable.contents[offset], &address, sizeof address);
     } else if (const auto data = object_.variables.find(symbol); data != object_.variables.end()) {

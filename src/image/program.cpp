@@ -60,7 +60,7 @@ Program::Program(const Binary& binary, const arch::Board& board)
   loading(binary.name, LoadError::Reason::InvalidImage, [&] {
     state.code = readBinary(state.binary);
     state.choice = choose(state.code, board, JitPolicy::fromEnvironment());
-    state.sass = loadNvidiaCode(state.choice, board, binary.name);
+    state.sass = loadNvidiaCode(state.code, state.choice, board, binary.name);
     if (state.sass)
       state.module = state.sass->module();
     else if (state.choice.ptx.empty())

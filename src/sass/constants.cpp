@@ -13,12 +13,6 @@ using ir::Space;
 
 constexpr int64_t userBank = 3;
 
-/// The fields of bank 0 that moved with sm_90.
-struct DriverLayout {
-  int64_t environment, userBankAddress, descriptor;
-};
-constexpr DriverLayout beforeHopper{0x88, 0x50, 0x118}, hopper{0x40, 0xd0, 0x208};
-
 const Object::Kernel& kernelOf(const Statement& s) {
   return s.setting.object.kernels.at(s.setting.kernel);
 }
@@ -32,53 +26,115 @@ Value variableAddress(Statement& s, uint32_t variable, int64_t offset = 0) {
   return s.binary(Op::Add, start, immediate(offset, bits));
 }
 
+Value kernelHandle(Statement& s, uint32_t kernel) {
+  return s.compute({.op = Op::FunctionAddress, .type = ir::Type::U64, .index = kernel}, 64, {});
+}
+
 Value load(Statement& s, Space space, Value base, int64_t offset, unsigned bits) {
   return s.compute(
       {.op = Op::Load, .type = ir::integerType(bits), .space = space, .offset = offset}, bits,
       {base});
 }
 
+std::string bankName(int64_t number) { return fmt::format(".nv.constant{}", number); }
+
 const Object::Bank& findBank(const Statement& s, int64_t number) {
   const Object& object = s.setting.object;
-  const std::string name = fmt::format(".nv.constant{}", number);
+  const std::string name = bankName(number);
   auto bank = object.banks.find(name + '.' + object.module.functions[s.setting.kernel].name);
   if (bank == object.banks.end()) bank = object.banks.find(name);
   if (bank == object.banks.end()) fail("the cubin has no constant bank {}", number);
   return bank->second;
 }
 
+/// The fields of bank 0 that moved with sm_90.
+struct DriverLayout {
+  int64_t environment, userBankAddress, descriptor, currentGraph;
+};
+constexpr DriverLayout beforeHopper{0x88, 0x50, 0x118, 0x130}, hopper{0x40, 0xd0, 0x208, 0x190};
+
+bool isHopper(const Statement& s) { return s.setting.object.architecture.version >= 90; }
+
+/// The generic address of the byte at `offset` from the start of the parameters.
+Value parameterAddress(Statement& s, int64_t offset) {
+  return s.binary(Op::Add, windowStart(s, Space::Param), immediate(offset, 64));
+}
+
 std::optional<Value> wideDriverField(Statement& s, const DriverLayout& layout, int64_t offset) {
-  if (offset == layout.descriptor) return immediate(0, 64);
-  if (offset == layout.userBankAddress) return variableAddress(s, findBank(s, userBank).at(0));
-  switch (offset) {
-  case 0x18: return windowStart(s, Space::Shared);
-  case 0x20: return windowStart(s, Space::Local);
-  case 0x30: return s.special(ir::SpecialRegister::GridId);
-  default: return std::nullopt;
+  const Object::Kernel& kernel = kernelOf(s);
+  if (offset == layout.descriptor || offset == layout.currentGraph) return immediate(0, 64);
+  if (offset == layout.userBankAddress) {
+    const auto bank = s.setting.object.banks.find(bankName(userBank));
+    if (bank == s.setting.object.banks.end() || bank->second.empty()) return immediate(0, 64);
+    return variableAddress(s, bank->second.at(0));
   }
+  if (offset == 0x18) return windowStart(s, Space::Shared);
+  if (offset == 0x20) return windowStart(s, Space::Local);
+  if (offset == 0x30) return s.special(ir::SpecialRegister::GridId);
+  if (offset == 0x40 && !isHopper(s)) return parameterAddress(s, -int64_t{kernel.parameterStart});
+  if (offset == 0x198 && isHopper(s)) return parameterAddress(s, 0);
+  if (offset == 0x1a0 && isHopper(s)) return parameterAddress(s, kernel.usage.parameterBytes);
+  return std::nullopt;
+}
+
+Value alongAxis(Statement& s, ir::SpecialRegister x, int64_t axis) {
+  return s.special(static_cast<ir::SpecialRegister>(asMode(x) + axis));
+}
+
+/// Code divides a block's place by the cluster's size as a product, which it rounds towards zero.
+Value reciprocalAbove(Statement& s, Value size) {
+  const Value real = s.compute({.op = Op::Convert,
+                                .type = ir::Type::F32,
+                                .sourceType = ir::Type::U32,
+                                .rounding = ir::Rounding::Nearest},
+                               32, {size});
+  return s.compute({.op = Op::Rcp, .type = ir::Type::F32, .rounding = ir::Rounding::Up}, 32,
+                   {real});
+}
+
+std::optional<Value> clusterWord(Statement& s, int64_t offset) {
+  using enum ir::SpecialRegister;
+  constexpr int64_t sizes = 0x144, reciprocals = 0x150, counts = 0x15c, end = 0x168;
+  if (offset == 0x140) return s.special(IsExplicitCluster);
+  if (offset == 0x188) {
+    const Value area = s.binary(Op::Mul, s.special(ClusterSizeX), s.special(ClusterSizeY));
+    return s.binary(Op::Mul, area, s.special(ClusterSizeZ));
+  }
+  if (offset < sizes || offset >= end) return std::nullopt;
+  const int64_t axis = (offset - sizes) / 4 % 3;
+  const Value size = alongAxis(s, ClusterSizeX, axis);
+  if (offset >= counts) return s.binary(Op::Div, alongAxis(s, GridSizeX, axis), size);
+  return offset >= reciprocals ? reciprocalAbove(s, size) : size;
 }
 
 Value driverWord(Statement& s, int64_t offset) {
   using enum ir::SpecialRegister;
   constexpr int64_t environmentBytes = 128;
-  const DriverLayout& layout = s.setting.object.architecture.version >= 90 ? hopper : beforeHopper;
+  const Object::Kernel& kernel = kernelOf(s);
+  const DriverLayout& layout = isHopper(s) ? hopper : beforeHopper;
   if (const auto wide = wideDriverField(s, layout, offset & ~7))
     return s.part(*wide, 32, offset / 4 % 2);
   if (offset >= layout.environment && offset < layout.environment + environmentBytes)
     return s.special(Environment, (offset - layout.environment) / 4);
+  if (const auto word = isHopper(s) ? clusterWord(s, offset) : std::nullopt) return *word;
+  const Value bankBytes = immediate(kernel.parameterStart + kernel.usage.parameterBytes);
+  const uint32_t reserved = s.setting.object.reservedSharedBytes();
   switch (offset) {
-  case 0x0: return s.special(BlockSizeX);
-  case 0x4: return s.special(BlockSizeY);
-  case 0x8: return s.special(BlockSizeZ);
-  case 0xc: return s.special(GridSizeX);
-  case 0x10: return s.special(GridSizeY);
-  case 0x14: return s.special(GridSizeZ);
+  case 0x0:
+  case 0x4:
+  case 0x8: return alongAxis(s, BlockSizeX, offset / 4);
+  case 0xc:
+  case 0x10:
+  case 0x14: return alongAxis(s, GridSizeX, offset / 4 - 3);
   case 0x28: // The stack grows down from the end of the frame.
     return s.compute(
-        {.op = Op::FrameAddress, .type = ir::Type::U32, .offset = kernelOf(s).usage.stackBytes}, 32,
-        {});
+        {.op = Op::FrameAddress, .type = ir::Type::U32, .offset = kernel.usage.stackBytes}, 32, {});
   case 0x2c: return s.special(DynamicSharedSize);
   case 0x10c: return s.special(SmCount);
+  case 0x114: return reserved != 0 ? immediate(reserved) : bankBytes;
+  case 0x12c: return bankBytes;
+  case 0x13c: return immediate(~0U); // A limit on %aggr_smem_size.
+  case 0x18c: return immediate(0);   // Flags, which choose the scope of a fence between aliases.
   default: fail("the driver's constant at {:#x} is unknown", offset);
   }
 }
@@ -105,8 +161,9 @@ Value readBankZero(Statement& s, Statement::Address place, unsigned bits) {
 Value readFixed(Statement& s, const ir::Variable& bank, uint64_t offset, unsigned bits) {
   for (const ir::Relocation& relocation : bank.relocations)
     if (offset - relocation.offset < relocation.bytes)
-      return s.part(variableAddress(s, relocation.index, relocation.addend), bits,
-                    (offset - relocation.offset) * 8 / bits);
+      return s.part(relocation.isFunction ? kernelHandle(s, relocation.index)
+                                          : variableAddress(s, relocation.index, relocation.addend),
+                    bits, (offset - relocation.offset) * 8 / bits);
   if (offset + bits / 8 > bank.contents.size()) fail("it reads past the end of its bank");
   uint64_t contents = 0;
   for (unsigned byte = 0; byte < bits / 8; ++byte)
@@ -156,7 +213,11 @@ Value readRelocation(Statement& s, std::string_view operand) {
       plus == std::string_view::npos ? "0" : trim(inner.substr(plus + 1));
 
   Value address;
-  if (addend.ends_with("@srel")) {
+  if (symbol.starts_with("fun@fdesc(")) {
+    const auto code = object.functions.find(between(symbol, "(", ")"));
+    if (code == object.functions.end() || !code->second.kernel) fail("{} names no kernel", symbol);
+    address = kernelHandle(s, *code->second.kernel);
+  } else if (addend.ends_with("@srel")) {
     address = immediate(s.setting.listing.addressOf(addend.substr(0, addend.rfind('@'))), 64);
   } else {
     const uint64_t offset = s.read(Token(addend), 64).value;

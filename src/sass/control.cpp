@@ -1,4 +1,4 @@
-// Branches, calls, barriers, warp-level instructions and special registers.
+// Branches, calls and what steers a warp's lanes.
 #include "sass/statement.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -9,13 +9,8 @@ namespace heddle::sass {
 namespace {
 
 using arch::OpClass;
-using assembler::File;
-using assembler::Register;
 using ir::Op;
-using ir::Type;
 using Kind = Transfer::Kind;
-
-constexpr uint32_t wholeWarp = ~0U;
 
 std::string_view takeLabel(Statement& s) {
   const std::string_view label = between(s.word(), "`(", ")");
@@ -31,18 +26,13 @@ void computeTarget(Statement& s, Kind kind, uint32_t base) {
   s.write(hidden::target, s.binary(Op::Add, s.integer(), immediate(base)));
 }
 
-void synchronise(Statement& s, Value members) {
-  s.write(hidden::members, members);
-  s.emit({.op = Op::WarpSync}, {}, {members});
-}
-
 void branch(Statement& s) {
-  s.allow({"U", "ANY"}); // A loop over the lanes' values of a uniform register takes one round.
+  // A loop that serves a warp's lanes one after another lets each go once it has been served.
+  s.allow({"U", "ANY"});
   const bool asksDiverged = s.take("DIV"), asksConverged = s.take("CONV");
   const Value condition = s.atPredicate() ? s.predicate() : immediate(1, 1);
   // Rather than take the slow path for a warp that has parted, its lanes wait for each other.
-  if (asksDiverged || asksConverged)
-    synchronise(s, s.remaining() > 1 ? s.integer() : immediate(wholeWarp));
+  if (asksDiverged || asksConverged) synchronise(s, s.remaining() > 1 ? s.integer() : wholeWarp);
   const uint32_t target = s.setting.listing.addressOf(takeLabel(s));
   if (asksDiverged) return;
   if (condition != immediate(1, 1)) s.emit({.op = Op::Branch}, {}, {condition});
@@ -111,9 +101,7 @@ void trap(Statement& s) {
 }
 
 /// For what only steers the hardware's own scheduling. The JIT finds where lanes meet again.
-void steer(Statement& s) {
-  while (s.remaining() != 0) s.word();
-}
+void steer(Statement& s) { s.skipOperands(); }
 
 void converge(Statement& s) {
   s.instruction.flow = assembler::Flow::Converge;
@@ -122,137 +110,33 @@ void converge(Statement& s) {
 
 void moveBarrier(Statement& s) {
   s.allow({"32", "CLEAR"});
+  if (s.line.text.find("MACTIVE") != std::string_view::npos) Statement::unknownForm();
   if (const Token d = s.token(); d.asRegister()) s.write(d, immediate(0));
   steer(s);
 }
 
-void sleep(Statement& s) { s.emit({.op = Op::Sleep}, {}, {s.integer()}); }
-
-void blockBarrier(Statement& s) {
-  using enum ir::BarrierMode;
-  s.allow({"DEFER_BLOCKING", "RED"});
-  const auto mode = s.require<ir::BarrierMode>(
-      {{"SYNC", Sync}, {"ARV", Arrive}, {"POPC", Count}, {"AND", All}, {"OR", Any}});
-  Values sources{s.integer()};
-  const bool sharesRegister = s.remaining() != 0 && s.peek() == s.line.operands[0] &&
-                              sources[0].kind == Value::Kind::Source;
-  sources.push_back(s.remaining() == 0 || s.atPredicate() ? immediate(0) : s.integer());
-  if (sharesRegister)
-    sources[1] = s.binary(Op::And, s.binary(Op::Shr, sources[1], immediate(4)), immediate(0xfff));
-  if (sources[0].kind != Value::Kind::Immediate)
-    sources[0] = s.binary(Op::And, sources[0], immediate(0xf));
-  const ir::Operation barrier{.op = Op::Barrier, .mode = asMode(mode)};
-  if (mode == Sync || mode == Arrive) {
-    s.emit(barrier, {}, std::move(sources));
-    return;
-  }
-  sources.push_back(s.predicate());
-  s.write(hidden::barrierResult, s.compute(barrier, mode == Count ? 32 : 1, std::move(sources)));
+void sleep(Statement& s) {
+  const Value time = s.integer();
+  // A wait for an mbarrier ends early when its phase does, and may always be cut short.
+  if (!s.take("SYNCS")) s.emit({.op = Op::Sleep}, {}, {time});
 }
 
-void barrierResult(Statement& s) {
-  if (!s.take("RESULT")) Statement::unknownForm();
-  s.write(s.token(), s.read(hidden::barrierResult));
-  s.write(s.optionalPredicate(), s.read(hidden::barrierResult, 1));
+/// Registers that a warpgroup asks for are always there.
+void resizeRegisters(Statement& s) {
+  s.allow({"CTAPOOL", "DEALLOC", "TRY_ALLOC"});
+  s.write(s.optionalPredicate(), immediate(1, 1));
+  s.number();
 }
 
-void warpSync(Statement& s) {
-  s.allow({"EXCLUSIVE"});
-  synchronise(s, s.take("ALL") ? immediate(wholeWarp) : s.integer());
-  if (s.take("COLLECTIVE")) takeLabel(s);
-}
-
-/// A collective names no lanes: it takes those that have just met, or else those that are running.
-Value members(Statement& s) {
-  if (s.setting.followsSync && !s.instruction.guard) return s.read(hidden::members);
-  return s.compute({.op = Op::ActiveMask, .type = Type::B32}, 32, {});
-}
-
-void shuffle(Statement& s) {
-  using enum ir::ShuffleMode;
-  const auto mode =
-      s.require<ir::ShuffleMode>({{"UP", Up}, {"DOWN", Down}, {"BFLY", Butterfly}, {"IDX", Index}});
-  const Token p = s.token(), d = s.token();
-  const Values results = s.emit({.op = Op::Shuffle, .type = Type::B32, .mode = asMode(mode)},
-                                {32, 1}, {members(s), s.integer(), s.integer(), s.integer()});
-  s.write(d, results[0]);
-  s.write(p, results[1]);
-}
-
-void vote(Statement& s) {
-  using enum ir::VoteMode;
-  const auto mode = s.require<ir::VoteMode>({{"ALL", All}, {"ANY", Any}, {"EQ", Uniform}});
-  const Token d = s.atPredicate() ? Token("RZ") : s.token(), p = s.token();
-  const Value a = s.predicate();
-  if (a == immediate(1, 1)) {
-    s.write(d, s.compute({.op = Op::ActiveMask, .type = Type::B32}, 32, {}));
-    return s.write(p, a);
-  }
-  const Values sources{members(s), a};
-  if (!d.name.ends_with('Z'))
-    s.write(d, s.compute({.op = Op::Vote, .type = Type::B32, .mode = asMode(Ballot)}, 32, sources));
-  if (!p.name.ends_with('T'))
-    s.write(p, s.compute({.op = Op::Vote, .type = Type::Pred, .mode = asMode(mode)}, 1, sources));
-}
-
-void match(Statement& s) {
-  const Type type = s.take("U64") ? Type::B64 : Type::B32;
-  const bool isAll = s.require<bool>({{"ALL", true}, {"ANY", false}});
-  const Token p = s.optionalPredicate(), d = s.token();
-  const Values sources{members(s), s.integer(bitsOf(type))};
-  if (!isAll) return s.write(d, s.compute({.op = Op::MatchAny, .type = type}, 32, sources));
-  const Values results = s.emit({.op = Op::MatchAll, .type = type}, {32, 1}, sources);
-  s.write(d, results[0]);
-  s.write(p, results[1]);
-}
-
-void reduce(Statement& s) {
-  using enum ir::AtomicOp;
-  const auto op =
-      s.take<ir::AtomicOp>({{"SUM", Add}, {"MIN", Min}, {"MAX", Max}, {"OR", Or}, {"XOR", Xor}})
-          .value_or(And);
-  const Type type = s.take("S32") ? Type::S32 : Type::U32;
+/// The register for return addresses also serves as scratch.
+void moveReturnRegister(Statement& s) {
+  s.allow({"32"});
+  const auto half = [](const Token& token) { return hidden::returnAddress(token.suffix == "HI"); };
   const Token d = s.token();
-  s.write(d, s.compute({.op = Op::WarpReduce, .type = type, .mode = asMode(op)}, 32,
-                       {members(s), s.integer()}));
-}
-
-Value timer(Statement& s, ir::Timer which) {
-  return s.compute({.op = Op::Clock, .type = Type::U64, .mode = asMode(which)}, 64, {});
-}
-
-Value specialValue(Statement& s, std::string_view name) {
-  using enum ir::SpecialRegister;
-  using Named = std::pair<std::string_view, ir::SpecialRegister>;
-  static constexpr Named plain[] = {{"SR_TID.X", ThreadX},  {"SR_TID.Y", ThreadY},
-                                    {"SR_TID.Z", ThreadZ},  {"SR_CTAID.X", BlockX},
-                                    {"SR_CTAID.Y", BlockY}, {"SR_CTAID.Z", BlockZ},
-                                    {"SR_LANEID", Lane},    {"SR_VIRTUALSMID", Sm}};
-  if (const Named* found = std::ranges::find(plain, name, &Named::first); found != std::end(plain))
-    return s.special(found->second);
-  const auto fromLane = [&](uint32_t bits) {
-    return s.binary(Op::Shl, immediate(bits), s.special(Lane));
-  };
-  if (name == "SR_EQMASK") return fromLane(1);
-  if (name == "SR_GEMASK") return fromLane(~0U);
-  if (name == "SR_GTMASK") return fromLane(~1U);
-  if (name == "SR_LTMASK") return s.invert(fromLane(~0U));
-  if (name == "SR_LEMASK") return s.invert(fromLane(~1U));
-  if (name == "SR_VIRTID") return s.binary(Op::Shl, s.special(Warp), immediate(8));
-  // Each block addresses its shared memory as the first of a cluster does.
-  if (name == "SRZ" || name == "SR_CgaCtaId") return immediate(0, 64);
-  if (name == "SR_SWINHI") return s.part(windowStart(s, ir::Space::Shared), 32, 1);
-  if (name == "SR_CLOCKLO") return timer(s, ir::Timer::Cycles);
-  if (name == "SR_CLOCKHI") return s.part(timer(s, ir::Timer::Cycles), 32, 1);
-  if (name == "SR_GLOBALTIMERLO") return timer(s, ir::Timer::Nanoseconds);
-  if (name == "SR_GLOBALTIMERHI") return s.part(timer(s, ir::Timer::Nanoseconds), 32, 1);
-  fail("the special register {} is unknown", name);
-}
-
-void readSpecial(Statement& s) {
-  const unsigned bits = s.line.opcode() == "CS2R" && !s.take("32") ? 64 : 32;
-  const Token d = s.token();
-  s.write(d, s.resize(specialValue(s, s.word()), bits));
+  if (d.name == "Rpc")
+    s.write(half(d), s.integer());
+  else
+    s.write(d, s.read(half(s.token())));
 }
 
 constexpr Handler handlers[] = {
@@ -276,37 +160,13 @@ constexpr Handler handlers[] = {
     // A dependent launch starts only once the one before it has ended.
     {"ACQBULK", steer, OpClass::Move},
     {"PREEXIT", steer, OpClass::Move},
+    {"PMTRIG", steer, OpClass::Move},
     {"NANOSLEEP", sleep, OpClass::Branch},
-    {"BAR", blockBarrier, OpClass::Barrier},
-    {"B2R", barrierResult, OpClass::Shuffle},
-    {"WARPSYNC", warpSync, OpClass::Branch},
-    {"SHFL", shuffle, OpClass::Shuffle},
-    {"VOTE", vote, OpClass::Logic},
-    {"VOTEU", vote, OpClass::Logic},
-    {"MATCH", match, OpClass::Shuffle},
-    {"REDUX", reduce, OpClass::Shuffle},
-    {"S2R", readSpecial, OpClass::Shuffle},
-    {"S2UR", readSpecial, OpClass::Shuffle},
-    {"CS2R", readSpecial, OpClass::Move},
+    {"USETMAXREG", resizeRegisters, OpClass::Move},
+    {"RPCMOV", moveReturnRegister, OpClass::Move},
 };
 
 } // namespace
-
-void callExternal(Statement& s, uint32_t index) {
-  constexpr Register first{File::General, 4};
-  const ir::Declaration& callee = s.setting.object.module.functions[index];
-  if (callee.parameterBits.empty()) fail("it calls {}, which nothing defines", callee.name);
-  Values arguments;
-  Register next = first;
-  for (const uint8_t bits : callee.parameterBits) {
-    if (bits == 64) next.index += next.index % 2;
-    arguments.push_back(s.read(next, bits));
-    next.index += bits / 32;
-  }
-  for (const Value result :
-       s.emit({.op = Op::Call, .index = index}, callee.resultBits, std::move(arguments)))
-    s.write(first, result);
-}
 
 std::span<const Handler> controlHandlers() { return handlers; }
 

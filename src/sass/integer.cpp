@@ -65,7 +65,8 @@ std::vector<Token> takeCarriesOut(Statement& s) {
 void add3(Statement& s) {
   const Token d = s.token();
   const std::vector<Token> carries = takeCarriesOut(s);
-  s.write(d, addWithCarries(s, {s.term(), s.term(), s.term()}, carries));
+  const unsigned bits = s.take("64") ? 64 : 32;
+  s.write(d, addWithCarries(s, {s.term(bits), s.term(bits), s.term(bits)}, carries));
 }
 
 void add2(Statement& s) {
@@ -231,13 +232,6 @@ void move(Statement& s) {
   s.write(d, s.integer());
 }
 
-void registerToUniform(Statement& s) {
-  // This asks whether the lanes' values differ, which is harmless as each keeps its own.
-  s.allow({"OR"});
-  s.write(s.optionalPredicate(), immediate(0, 1));
-  move(s);
-}
-
 void choose(Statement& s) {
   const Token d = s.token();
   const Value a = s.integer(), b = s.integer();
@@ -361,7 +355,6 @@ void registerToPredicates(Statement& s) {
 
 constexpr Handler handlers[] = {
     {"MOV", move, OpClass::Move},
-    {"R2UR", registerToUniform, OpClass::Move},
     {"SEL", choose, OpClass::IntCompare},
     {"IADD3", add3, OpClass::IntAdd},
     {"VIADD", add2, OpClass::IntAdd},

@@ -1,6 +1,7 @@
-// Loads, stores, atomics, fences and asynchronous copies.
-#include "ir/async.h"
-#include "sass/statement.h"
+// Loads, stores, atomics and fences.
+#include "sass/memory.h"
+
+#include <algorithm>
 
 namespace heddle::sass {
 namespace {
@@ -21,39 +22,6 @@ std::optional<Scope> takeScope(Statement& s) {
                         {"SYS", Scope::System}});
 }
 
-Operation takeAccess(Statement& s, Op op, Space space) {
-  using enum ir::CacheHint;
-  s.allow({"EL", "EU", "NA", "LTC64B", "LTC128B", "LTC256B", "PRIVATE", "U"});
-  return {.op = op,
-          .space = space,
-          .order = s.take<Order>({{"STRONG", Order::Relaxed}, {"MMIO", Order::Volatile}})
-                       .value_or(Order::Weak),
-          .scope = takeScope(s).value_or(Scope::Gpu),
-          .cache =
-              s.take<ir::CacheHint>(
-                   {{"CONSTANT", ReadOnly}, {"EF", Streaming}, {"LU", LastUse}, {"BYPASS", Global}})
-                  .value_or(Default)};
-}
-
-/// An access moves `count` elements of `type`.
-struct Width {
-  Type type = Type::U32;
-  unsigned count = 1;
-};
-
-Width takeWidth(Statement& s) {
-  using enum Type;
-  return s
-      .take<Width>({{"U8", {U8}},
-                    {"S8", {S8}},
-                    {"U16", {U16}},
-                    {"S16", {S16}},
-                    {"32", {U32}},
-                    {"64", {U64}},
-                    {"128", {U32, 4}}})
-      .value_or(Width{});
-}
-
 Value extended(Statement& s, Value value, Type type) {
   return value.bits < 32 ? s.resize(value, 32, isSigned(type)) : value;
 }
@@ -70,6 +38,18 @@ void load(Statement& s) {
   Values values = s.emit(operation, std::vector<uint8_t>(count, bitsOf(type)), {base});
   values[0] = extended(s, values[0], type);
   s.write(d, values);
+}
+
+/// One device's multicast object has one copy, so there is nothing to reduce.
+void loadMulticast(Statement& s) {
+  Operation operation = takeAccess(s, Op::Load, Space::Global);
+  takeAtomicOp(s);
+  s.allow({"HPADD", "FTZ"});
+  const auto [type, count] = takeAtomicWidth(s);
+  operation.type = ir::integerType(bitsOf(type));
+  const Token d = s.token();
+  s.write(d, s.emit(operation, std::vector<uint8_t>(count, bitsOf(type)),
+                    {s.flatAddress(Space::Global)}));
 }
 
 void loadConstant(Statement& s) {
@@ -91,25 +71,13 @@ void store(Statement& s) {
   s.emit(operation, {}, std::move(sources));
 }
 
-Width takeAtomicWidth(Statement& s) {
-  using enum Type;
-  s.allow({"RN", "32"});
-  return s
-      .take<Width>({{"S32", {S32}},
-                    {"64", {U64}},
-                    {"S64", {S64}},
-                    {"F32", {F32}},
-                    {"F64", {F64}},
-                    {"F16x2", {F16x2}},
-                    {"BF16x2", {BF16x2}},
-                    {"F32x2", {F32, 2}},
-                    {"F32x4", {F32, 4}}})
-      .value_or(Width{});
-}
-
 template <Space space>
 void atomic(Statement& s) {
   using enum ir::AtomicOp;
+  if (space == Space::Shared && s.take("ARRIVE")) {
+    const Token d = s.token();
+    return s.write(d, arriveBeforeHopper(s));
+  }
   Operation operation = takeAccess(s, Op::Atomic, space);
   operation.order = Order::Relaxed;
   operation.flush = s.take("FTZ");
@@ -117,18 +85,7 @@ void atomic(Statement& s) {
   const bool countsLanes = s.take("POPC") && s.take("INC");
   const bool reportsSuccess = s.take("CAST");
   s.allow({"SPIN"});
-  const ir::AtomicOp op = countsLanes      ? Add
-                          : reportsSuccess ? CompareSwap
-                                           : s.require<ir::AtomicOp>({{"ADD", Add},
-                                                                      {"MIN", Min},
-                                                                      {"MAX", Max},
-                                                                      {"AND", And},
-                                                                      {"OR", Or},
-                                                                      {"XOR", Xor},
-                                                                      {"INC", Inc},
-                                                                      {"DEC", Dec},
-                                                                      {"EXCH", Exchange},
-                                                                      {"CAS", CompareSwap}});
+  const ir::AtomicOp op = countsLanes ? Add : reportsSuccess ? CompareSwap : takeAtomicOp(s);
   const Token p = s.optionalPredicate();
   const Token d = s.peek().ends_with(']') ? Token("RZ") : s.token();
   const auto [base, offset] = s.address(space);
@@ -139,7 +96,7 @@ void atomic(Statement& s) {
   const unsigned bits = bitsOf(type);
   Values sources = countsLanes ? Values{immediate(1)} : s.vector(count, bits);
   sources.insert(sources.begin(), base);
-  if (op == CompareSwap) sources.push_back(s.integer(bits));
+  if (op == CompareSwap) std::ranges::copy(s.vector(count, bits), std::back_inserter(sources));
   const bool isReduction = d.name == "RZ" && op != CompareSwap && op != Exchange;
   Values old = s.emit(operation, std::vector<uint8_t>(isReduction ? 0 : count, bits), sources);
   if (reportsSuccess) {
@@ -154,83 +111,12 @@ void atomic(Statement& s) {
 
 void querySpace(Statement& s) {
   const auto space = s.require<Space>(
-      {{"G", Space::Global}, {"S", Space::Shared}, {"D", Space::Shared}, {"L", Space::Local}});
+      {{"G", Space::Global}, {"S", Space::Shared}, {"D", Space::Cluster}, {"L", Space::Local}});
   const Token p = s.optionalPredicate(), d = s.token();
   const Value isInside = s.compute({.op = Op::InSpace, .type = Type::U64, .space = space}, 1,
                                    {s.flatAddress(Space::Generic)});
   s.write(p, isInside);
   s.write(d, s.select(isInside, immediate(~0U), immediate(0)));
-}
-
-void asyncCopy(Statement& s) {
-  Operation operation = takeAccess(s, Op::AsyncCopy, Space::Global);
-  const auto [type, count] = takeWidth(s);
-  operation.detail = uint64_t{count} * bytesOf(type);
-  Values sources{s.flatAddress(Space::Shared), s.flatAddress(Space::Global)};
-  const Value whole = immediate(operation.detail);
-  Value bytes = whole;
-  if (s.take("ZFILL")) { // The low bits of the address count the bytes to leave unread.
-    const Value unread = s.binary(Op::And, sources[1], immediate(operation.detail - 1, 64));
-    sources[1] = s.binary(Op::Sub, sources[1], unread);
-    bytes = s.binary(Op::Sub, bytes, s.resize(unread, 32));
-  }
-  if (s.atPredicate()) bytes = s.select(s.predicate(), bytes, immediate(0));
-  if (bytes != whole) sources.push_back(bytes);
-  s.emit(operation, {}, std::move(sources));
-}
-
-void commitCopies(Statement& s) {
-  s.emit({.op = Op::AsyncCommit, .mode = asMode(ir::AsyncGroup::Copies)}, {}, {});
-}
-
-/// Scoreboard 0 counts the groups of copies. A wait on any other orders nothing that runs here.
-void awaitScoreboard(Statement& s) {
-  s.allow({"LE"});
-  if (s.remaining() != 0 && s.word() == "SB0")
-    s.emit({.op = Op::AsyncWait,
-            .mode = asMode(ir::AsyncGroup::Copies),
-            .detail = static_cast<uint64_t>(s.number())},
-           {}, {});
-  while (s.remaining() != 0) s.word();
-}
-
-/// An operation on an mbarrier, whose word has Heddle's own layout apart from its phase.
-void phasedBarrier(Statement& s) {
-  const auto emit = [&](Op op, const std::vector<uint8_t>& resultBits, Values sources) {
-    return s.emit({.op = op, .space = Space::Shared}, resultBits, std::move(sources));
-  };
-  if (s.take("CCTL") && s.take("IV")) {
-    s.word();
-    return;
-  }
-  s.allow({"64", "TRANS64", "TRYWAIT", "RED"});
-  const Token d = s.token();
-  const Value address = s.flatAddress(Space::Shared), operand = s.integer(), zero = immediate(0);
-  if (s.take("EXCH") && d.name == "URZ") { // The low word counts up to the phase's end, from bit 1.
-    const Value arrived = s.binary(Op::Shr, operand, immediate(1));
-    emit(Op::MbarrierInit, {},
-         {address, s.binary(Op::Sub, immediate(1U << ir::mbarrier::countBits), arrived)});
-  } else if (s.take("PHASECHK")) {
-    s.write(d, emit(Op::MbarrierTest, {1}, {address, s.binary(Op::Shr, operand, immediate(31))}));
-  } else if (!s.take("ARRIVE")) {
-    Statement::unknownForm();
-  } else if (!s.take("A0T1")) { // That only holds the phase open for the ARRIVES after it.
-    const auto [arrivals, bytes] =
-        s.require<std::pair<Value, Value>>({{"A1T0", {immediate(1), zero}},
-                                            {"ART0", {operand, zero}},
-                                            {"A1TR", {immediate(1), operand}},
-                                            {"A0TR", {zero, operand}}});
-    s.write(d, emit(Op::MbarrierArrive, std::vector<uint8_t>(d.name == "RZ" ? 0 : 1, 64),
-                    {address, arrivals, s.take("OPTOUT") ? arrivals : zero, bytes}));
-  }
-}
-
-void arriveAfterCopies(Statement& s) {
-  s.allow({"LDGSTSBAR", "64"});
-  s.emit({.op = Op::MbarrierTrack,
-          .mode = s.require<uint8_t>({{"ARVCNT", 0}, {"TRANSCNT", 1}}),
-          .space = Space::Shared},
-         {}, {s.flatAddress(Space::Shared)});
 }
 
 /// Copies run in the order of their threads, so there is no other view of memory to order.
@@ -256,6 +142,7 @@ constexpr Handler handlers[] = {
     {"LDG", load<Space::Global>, OpClass::Global},
     {"LDS", load<Space::Shared>, OpClass::Shared},
     {"LDL", load<Space::Local>, OpClass::Local},
+    {"LDGMC", loadMulticast, OpClass::Global},
     {"LDC", loadConstant, OpClass::Constant},
     {"ST", store<Space::Generic>, OpClass::Global},
     {"STG", store<Space::Global>, OpClass::Global},
@@ -267,17 +154,77 @@ constexpr Handler handlers[] = {
     {"RED", atomic<Space::Global>, OpClass::Atomic},
     {"REDG", atomic<Space::Global>, OpClass::Atomic},
     {"QSPC", querySpace, OpClass::Shuffle},
-    {"LDGSTS", asyncCopy, OpClass::Global},
-    {"LDGDEPBAR", commitCopies, OpClass::Move},
-    {"DEPBAR", awaitScoreboard, OpClass::Move},
-    {"SYNCS", phasedBarrier, OpClass::Shared},
-    {"ARRIVES", arriveAfterCopies, OpClass::Shared},
     {"FENCE", proxyFence, OpClass::Move},
     {"MEMBAR", memoryBarrier, OpClass::Barrier},
     {"CCTL", cacheControl, OpClass::Move},
 };
 
 } // namespace
+
+Operation takeAccess(Statement& s, Op op, Space space) {
+  using enum ir::CacheHint;
+  s.allow({"EL", "EU", "NA", "LTC64B", "LTC128B", "LTC256B", "PRIVATE", "U"});
+  return {.op = op,
+          .space = space,
+          .order = s.take<Order>({{"STRONG", Order::Relaxed}, {"MMIO", Order::Volatile}})
+                       .value_or(Order::Weak),
+          .scope = takeScope(s).value_or(Scope::Gpu),
+          .cache =
+              s.take<ir::CacheHint>(
+                   {{"CONSTANT", ReadOnly}, {"EF", Streaming}, {"LU", LastUse}, {"BYPASS", Global}})
+                  .value_or(Default)};
+}
+
+Width takeWidth(Statement& s) {
+  using enum Type;
+  return s
+      .take<Width>({{"U8", {U8}},
+                    {"S8", {S8}},
+                    {"U16", {U16}},
+                    {"S16", {S16}},
+                    {"32", {U32}},
+                    {"64", {U64}},
+                    {"128", {U32, 4}}})
+      .value_or(Width{});
+}
+
+Width takeAtomicWidth(Statement& s) {
+  using enum Type;
+  s.allow({"RN", "32"});
+  return s
+      .take<Width>({{"S32", {S32}},
+                    {"64", {U64}},
+                    {"U64", {U64}},
+                    {"128", {B64, 2}},
+                    {"S64", {S64}},
+                    {"F32", {F32}},
+                    {"F64", {F64}},
+                    {"F16", {F16}},
+                    {"BF16", {BF16}},
+                    {"F16x2", {F16x2}},
+                    {"F16x4", {F16x2, 2}},
+                    {"F16x8", {F16x2, 4}},
+                    {"BF16x4", {BF16x2, 2}},
+                    {"BF16x8", {BF16x2, 4}},
+                    {"BF16x2", {BF16x2}},
+                    {"F32x2", {F32, 2}},
+                    {"F32x4", {F32, 4}}})
+      .value_or(Width{});
+}
+
+ir::AtomicOp takeAtomicOp(Statement& s) {
+  using enum ir::AtomicOp;
+  return s.require<ir::AtomicOp>({{"ADD", Add},
+                                  {"MIN", Min},
+                                  {"MAX", Max},
+                                  {"AND", And},
+                                  {"OR", Or},
+                                  {"XOR", Xor},
+                                  {"INC", Inc},
+                                  {"DEC", Dec},
+                                  {"EXCH", Exchange},
+                                  {"CAS", CompareSwap}});
+}
 
 std::span<const Handler> memoryHandlers() { return handlers; }
 

@@ -16,6 +16,7 @@ struct Object {
     uint32_t address = 0;
     bool isAddressTaken = false;      ///< By a relocation.
     std::optional<uint32_t> external; ///< Its place in the module, if the host serves it.
+    std::optional<uint32_t> kernel;   ///< Likewise, if it is a kernel.
   };
   struct Kernel {
     assembler::Usage usage;
@@ -33,6 +34,8 @@ struct Object {
   ByName<Bank> banks;                 ///< By the name of their section.
   std::map<uint32_t, Kernel> kernels; ///< By their place in the module.
 
+  /// The shared memory of each block that the driver keeps for itself.
+  uint32_t reservedSharedBytes() const { return architecture.version >= 80 ? 1024 : 0; }
   /// From sm_90 on, shared addresses count the bytes that the driver reserves.
   bool addressesReservedShared() const { return architecture.version >= 90; }
 };

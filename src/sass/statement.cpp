@@ -21,7 +21,28 @@ bool removePrefix(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
+const Handler* findHandler(std::string_view opcode) {
+  static const auto handlers = [] {
+    auto* all = new std::map<std::string_view, const Handler*>; // It outlasts launches at exit.
+    for (const auto family :
+         {integerHandlers(), floatHandlers(), memoryHandlers(), asyncHandlers(), controlHandlers(),
+          warpHandlers(), specialHandlers(), matrixHandlers(), textureHandlers()})
+      for (const Handler& handler : family) all->emplace(handler.opcode, &handler);
+    return all;
+  }();
+  if (const auto found = handlers->find(opcode); found != handlers->end()) return found->second;
+  return opcode.starts_with('U') ? findHandler(opcode.substr(1)) : nullptr;
+}
+
 } // namespace
+
+void handle(Statement& s) {
+  const Handler* handler = findHandler(s.line.opcode());
+  if (!handler) fail("the instruction is unknown");
+  s.instruction.opClass = handler->opClass;
+  handler->lift(s);
+  s.finish();
+}
 
 Token::Token(std::string_view text) : name(text) {
   // The sign of a number is part of it.
@@ -143,6 +164,13 @@ Value Statement::resolve(const Term& term) {
 }
 
 Value Statement::predicate() { return integer(1); }
+
+Value Statement::takeGuard() {
+  const Token guard(line.guard.empty() ? "PT" : line.guard);
+  instruction.guard.reset();
+  instruction.negatesGuard = false;
+  return resolve({read(guard, 1), false, guard.inverted});
+}
 
 Values Statement::vector(unsigned count, unsigned bits) {
   const Token first = token();

@@ -9,17 +9,25 @@ namespace heddle::sass {
 using Value = assembler::Operand;
 using Values = std::vector<Value>;
 
-inline Value immediate(uint64_t contents, unsigned bits = 32) {
+constexpr Value immediate(uint64_t contents, unsigned bits = 32) {
   return {Value::Kind::Immediate, static_cast<uint8_t>(bits),
           bits == 64 ? contents : contents & ((1ULL << bits) - 1)};
 }
 inline bool isZero(Value value) { return value == immediate(0, value.bits); }
+inline constexpr Value wholeWarp = immediate(~0U);
 
 /// Registers that the hardware has no name for.
 namespace hidden {
 inline constexpr assembler::Register members{assembler::File::Uniform, 64};
 inline constexpr assembler::Register barrierResult{assembler::File::Uniform, 65};
 inline constexpr assembler::Register target{assembler::File::Uniform, 66};
+constexpr assembler::Register returnAddress(bool isHigh) {
+  return {assembler::File::Uniform, isHigh ? 68U : 67U};
+}
+/// The lanes that passed the BSSY at `address` together.
+constexpr assembler::Register parted(uint32_t address) {
+  return {assembler::File::Uniform, 69 + address / instructionBytes};
+}
 } // namespace hidden
 
 /// An operand taken apart, such as `-|R2|.H0_H0`.
@@ -99,6 +107,7 @@ public:
   size_t remaining() const { return line.operands.size() - next_; }
   std::string_view peek() const { return remaining() != 0 ? line.operands[next_] : ""; }
   std::string_view word();
+  void skipOperands() { next_ = line.operands.size(); }
   bool atPredicate() const;
   Token token() { return Token(word()); }
   /// PT if the next operand is no predicate.
@@ -111,6 +120,8 @@ public:
   Value resolve(const Term& term);
   Value integer(unsigned bits = 32) { return resolve(term(bits)); }
   Value predicate();
+  /// Gives the guard as a value, and has all lanes execute the instruction.
+  Value takeGuard();
   /// `count` values in consecutive registers.
   Values vector(unsigned count, unsigned bits = 32);
   Address address(ir::Space space);
@@ -150,13 +161,25 @@ struct Handler {
   arch::OpClass opClass;
 };
 
-// An opcode that is another with U before it has the same handler.
 std::span<const Handler> integerHandlers();
 std::span<const Handler> floatHandlers();
 std::span<const Handler> memoryHandlers();
+std::span<const Handler> asyncHandlers();
 std::span<const Handler> controlHandlers();
+std::span<const Handler> warpHandlers();
+std::span<const Handler> specialHandlers();
 std::span<const Handler> matrixHandlers();
 std::span<const Handler> textureHandlers();
+
+/// Has the opcode's handler build the statement. One that is another with U before it shares that
+/// one's handler.
+void handle(Statement& s);
+
+Value activeLanes(Statement& s);
+/// Waits for `members`, which the collectives that follow then take.
+void synchronise(Statement& s, Value members);
+/// The steps from here on happen in one lane, as a uniform instruction's effect happens once.
+void onceForWarp(Statement& s);
 
 /// Takes the modifier that says how a comparison is combined with a predicate.
 ir::Op takeCombination(Statement& s);
@@ -173,8 +196,5 @@ Value readRelocation(Statement& s, std::string_view operand);
 Value sharedOrigin(Statement& s);
 /// The generic address of the start of shared or local memory.
 Value windowStart(Statement& s, ir::Space space);
-
-/// Adds the steps of a call to external function `index`, by the standard calling convention.
-void callExternal(Statement& s, uint32_t index);
 
 } // namespace heddle::sass

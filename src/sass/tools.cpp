@@ -13,20 +13,25 @@
 namespace heddle::sass {
 namespace {
 
-/// Runs a tool on `input`. Its answer is the file after -o if the options end so, or else stdout.
+/// Runs a tool on `inputs`. Its answer is the file after -o if the options end so, or else stdout.
 std::string runTool(const std::string& name, std::vector<std::string> options,
-                    std::string_view input) {
+                    const std::vector<std::string_view>& inputs) {
   const std::string tool = requireTool(name);
-  const std::string key =
-      fmt::format("{} {} {} {}", name, fileStamp(tool), join(options, " "), digest(input));
+  std::string key = fmt::format("{} {} {}", name, fileStamp(tool), join(options, " "));
+  for (const std::string_view input : inputs) key += ' ' + digest(input);
   const DiskCache cache = DiskCache::fromEnvironment();
   if (std::optional<std::string> kept = cache.get(key)) return std::move(*kept);
 
   const TemporaryFolder folder;
-  writeFile(folder / "input", input);
   const bool writesFile = options.back() == "-o";
   if (writesFile) options.push_back(folder / "output");
-  options.insert(options.begin(), {tool, folder / "input"});
+  std::vector words{tool};
+  for (const std::string_view input : inputs) {
+    words.push_back(folder /
+                    fmt::format("input{}.{}", words.size(), name == "ptxas" ? "ptx" : "cubin"));
+    writeFile(words.back(), input);
+  }
+  options.insert(options.begin(), words.begin(), words.end());
   ProcessResult result = runProcess(options, {.environment = {"LD_AUDIT=", "LD_PRELOAD="}});
   if (result.status != 0) fail("{} failed: {}", name, trim(result.errors));
   const std::string answer = writesFile ? readFile(folder / "output") : std::move(result.output);
@@ -53,11 +58,11 @@ std::string requireTool(const std::string& name) {
 }
 
 std::string disassemble(std::string_view cubin) {
-  return runTool("nvdisasm", {"-c", "-hex", "-gi"}, cubin);
+  return runTool("nvdisasm", {"-c", "-hex", "-gi"}, {cubin});
 }
 
 std::string disassembleWithPtxLines(std::string_view cubin) {
-  return runTool("nvdisasm", {"-c", "-gp"}, cubin);
+  return runTool("nvdisasm", {"-c", "-gp"}, {cubin});
 }
 
 std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::string_view options) {
@@ -65,7 +70,16 @@ std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::stri
   for (const std::string_view word : split(options, ' '))
     if (!word.empty()) words.emplace_back(word);
   words.emplace_back("-o");
-  return runTool("ptxas", std::move(words), ptx);
+  return runTool("ptxas", std::move(words), {ptx});
+}
+
+std::string linkCubins(const std::vector<std::string>& cubins, arch::Architecture real) {
+  const std::string tool = requireTool("nvlink");
+  const std::string toolkit = tool.substr(0, tool.rfind('/')) + "/..";
+  return runTool("nvlink",
+                 {"-arch=" + real.realName(), "-L" + toolkit + "/lib64", "-L" + toolkit + "/lib",
+                  "-lcudadevrt", "-o"},
+                 {cubins.begin(), cubins.end()});
 }
 
 } // namespace heddle::sass

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 // The NVIDIA programs that Heddle runs. Their answers are kept in the disk cache.
 namespace heddle::sass {
@@ -27,5 +28,8 @@ std::string disassembleWithPtxLines(std::string_view cubin);
 
 /// The cubin that ptxas makes, given the `options` that nvcc stored with the PTX. Throws `Error`.
 std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::string_view options);
+
+/// What nvlink makes of relocatable cubins and libcudadevrt. Throws `Error`.
+std::string linkCubins(const std::vector<std::string>& cubins, arch::Architecture real);
 
 } // namespace heddle::sass

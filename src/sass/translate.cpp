@@ -2,12 +2,11 @@
 // So a call is a jump to a copy of the callee, and a return is a jump back.
 #include "sass/translate.h"
 
-#include "sass/statement.h"
-#include "support/error.h"
+#include "sass/externals.h"
+#include "sass/routine.h"
 
 #include <algorithm>
 #include <deque>
-#include <set>
 
 namespace heddle::sass {
 namespace {
@@ -18,40 +17,19 @@ using Kind = Transfer::Kind;
 
 /// A function that would come to more instructions with its callees is not copied for each call.
 constexpr uint64_t mostCopied = 2000;
-/// The stack for calls whose depth the cubin cannot state.
+/// The stack of a kernel whose needs the cubin cannot state.
 constexpr uint32_t openStackBytes = 16 << 10;
 
-const Handler* findHandler(std::string_view opcode) {
-  for (const auto family : {integerHandlers(), floatHandlers(), memoryHandlers(), controlHandlers(),
-                            matrixHandlers(), textureHandlers()})
-    if (const auto found = std::ranges::find(family, opcode, &Handler::opcode);
-        found != family.end())
-      return &*found;
-  return opcode.starts_with('U') ? findHandler(opcode.substr(1)) : nullptr;
+/// Whether it moves the stack pointer by the contents of a register, as `alloca` does.
+bool allocatesStack(const Lifted& lifted) {
+  const std::vector<assembler::Register>& sources = lifted.instruction.sources;
+  return lifted.instruction.results == std::vector{stackPointer} && sources.size() > 1 &&
+         std::ranges::count(sources, stackPointer) == 1;
 }
 
-struct Lifted {
-  Line line;
-  Instruction instruction;
-  Transfer transfer;
-
-  uint32_t next() const { return line.address + instructionBytes; }
-  bool isConditional() const {
-    return instruction.guard ||
-           (!instruction.steps.empty() && instruction.steps.back().operation.op == ir::Op::Branch);
-  }
-  bool goesOn() const {
-    return transfer.kind == Kind::None || transfer.kind == Kind::Call || isConditional();
-  }
-  bool hasStep(ir::Op op) const {
-    return std::ranges::any_of(
-        instruction.steps, [&](const assembler::Step& step) { return step.operation.op == op; });
-  }
-};
-
-struct Routine {
-  std::map<uint32_t, Lifted> lines; ///< Those that can be reached, by address.
-  uint64_t expandedSize = 0;        ///< Past `mostCopied` if it can reach a recursion.
+struct Callee {
+  Routine routine;
+  uint64_t expandedSize = 0; ///< Past `mostCopied` if it can reach a recursion.
   bool isMeasured = false;
 };
 
@@ -79,13 +57,13 @@ public:
         object.functions.at(object.module.functions[setting_.kernel].name).address;
     code_ = {
         .usage = kernel.usage, .frameAlignment = 16, .sharedVariables = {kernel.sharedVariable}};
-    copies_.push_back({&routineAt(entry)});
+    copies_.push_back({&calleeAt(entry).routine});
     for (size_t copy = 0; copy < copies_.size(); ++copy) copyCallees(copy);
     for (size_t copy = 0; copy < copies_.size(); ++copy)
-      for (const auto& [address, lifted] : copies_[copy].routine->lines) layOut(copy, lifted);
+      for (const auto& [address, lifted] : *copies_[copy].routine) layOut(copy, lifted);
     for (const auto& [position, place] : branches_)
       code_.instructions[position].target = positions_.at(place);
-    if (hasOpenCalls_) growStack();
+    if (hasOpenStack_) growStack();
     return std::move(code_);
   }
 
@@ -97,99 +75,36 @@ private:
         if (step.operation.op == ir::Op::FrameAddress) step.operation.offset += openStackBytes;
   }
 
-  template <class Build>
-  static Lifted build(const Line& line, const Setting& setting, Build steps) try {
-    Statement statement(line, setting);
-    steps(statement);
-    return {line, std::move(statement.instruction), std::move(statement.transfer)};
-  } catch (const Error& error) {
-    fail("cannot execute `{}` at offset {:#06x} of {}: {}", line.text, line.offset, line.section,
-         error.what());
-  }
-
-  static Lifted lift(const Line& line, const Setting& setting) {
-    return build(line, setting, [&](Statement& statement) {
-      const Handler* handler = findHandler(line.opcode());
-      if (!handler) fail("the instruction is unknown");
-      statement.instruction.opClass = handler->opClass;
-      handler->lift(statement);
-      statement.finish();
-    });
-  }
-
-  /// Lifts a run of instructions, until it ends or joins others. Adds where it may jump.
-  void liftFrom(uint32_t address, Routine& routine, std::vector<uint32_t>& pending) const {
-    for (Setting setting = setting_; !routine.lines.contains(address);
-         address += instructionBytes) {
-      const Line line = setting.listing.at(address);
-      setting.followsSync &= !line.isLabelled;
-      const Lifted& lifted = routine.lines[address] = lift(line, setting);
-      if (lifted.transfer.kind == Kind::Jump)
-        std::ranges::copy(lifted.transfer.targets, std::back_inserter(pending));
-      if (!lifted.goesOn()) return;
-      if (lifted.hasStep(ir::Op::WarpSync))
-        setting.followsSync = !lifted.isConditional();
-      else if (lifted.transfer.kind != Kind::None)
-        setting.followsSync = false;
-    }
-  }
-
-  /// A volatile load of shared memory looks like any other. Take it for one in a loop with no
-  /// barrier, if the loop yields or never moves its address: a plain one would have been hoisted.
-  void markPolls(Routine& routine, uint32_t first, uint32_t last) const {
-    const auto loop =
-        std::ranges::subrange(routine.lines.lower_bound(first), routine.lines.upper_bound(last));
-    std::set<assembler::Register> written;
-    bool yields = false;
-    for (const auto& [address, lifted] : loop) {
-      if (lifted.hasStep(ir::Op::Barrier)) return;
-      yields |= lifted.line.opcode() == "YIELD";
-      written.insert(lifted.instruction.results.begin(), lifted.instruction.results.end());
-    }
-    Setting polling = setting_;
-    polling.polls = true;
-    for (auto& [address, lifted] : loop)
-      if (lifted.line.opcode() == "LDS" &&
-          (yields || std::ranges::none_of(lifted.instruction.sources,
-                                          [&](auto name) { return written.contains(name); })))
-        lifted = lift(lifted.line, polling);
-  }
-
-  const Routine& routineAt(uint32_t entry) {
-    const auto [found, isNew] = routines_.try_emplace(entry);
-    Routine& routine = found->second;
-    hasOpenCalls_ |= !isNew && !routine.isMeasured;
-    if (!isNew) return routine;
-    for (std::vector pending{entry}; !pending.empty();) {
-      const uint32_t start = pending.back();
-      pending.pop_back();
-      liftFrom(start, routine, pending);
-    }
-    routine.expandedSize = mostCopied + 1; // What a recursive call sees.
-    uint64_t size = routine.lines.size();
-    for (const auto& [address, lifted] : routine.lines) {
+  const Callee& calleeAt(uint32_t entry) {
+    const auto [found, isNew] = callees_.try_emplace(entry);
+    Callee& callee = found->second;
+    hasOpenStack_ |= !isNew && !callee.isMeasured;
+    if (!isNew) return callee;
+    callee.routine = liftRoutine(setting_, entry);
+    callee.expandedSize = mostCopied + 1; // What a recursive call sees.
+    uint64_t size = callee.routine.size();
+    for (const auto& [address, lifted] : callee.routine) {
+      hasOpenStack_ |= allocatesStack(lifted);
       for (const uint32_t target : lifted.transfer.targets) {
-        if (lifted.transfer.kind == Kind::Jump && target <= address)
-          markPolls(routine, target, address);
         if (lifted.transfer.kind != Kind::Call || externals_.contains(target)) continue;
-        hasOpenCalls_ |= lifted.transfer.isComputed;
-        size += routineAt(target).expandedSize;
+        hasOpenStack_ |= lifted.transfer.isComputed;
+        size += calleeAt(target).expandedSize;
       }
     }
-    routine.expandedSize = std::min(size, mostCopied + 1);
-    routine.isMeasured = true;
-    return routine;
+    callee.expandedSize = std::min(size, mostCopied + 1);
+    callee.isMeasured = true;
+    return callee;
   }
 
   /// The callers of a shared copy are shared too, so an address tells its returns apart.
   void copyCallees(size_t caller) {
-    for (const auto& [address, lifted] : copies_[caller].routine->lines) {
+    for (const auto& [address, lifted] : *copies_[caller].routine) {
       if (lifted.transfer.kind != Kind::Call) continue;
       for (const uint32_t target : lifted.transfer.targets) {
         if (externals_.contains(target)) continue;
-        const Routine& routine = routines_.at(target);
+        const auto& [routine, expandedSize, isMeasured] = callees_.at(target);
         size_t callee = copies_.size();
-        if (routine.expandedSize > mostCopied)
+        if (expandedSize > mostCopied)
           callee = sharedCopies_.try_emplace(target, callee).first->second;
         if (callee == copies_.size()) copies_.push_back({&routine});
         copies_[callee].returns.emplace_back(caller, lifted.next());
@@ -199,8 +114,7 @@ private:
   }
 
   /// An instruction that the hardware does not have, under the guard of `original`.
-  template <class Build>
-  Instruction extra(const Lifted& original, Build steps) const {
+  Instruction extra(const Lifted& original, const std::function<void(Statement&)>& steps) const {
     Instruction instruction = build(original.line, setting_, steps).instruction;
     instruction.opClass = arch::OpClass::Branch;
     instruction.control = {};
@@ -278,12 +192,12 @@ private:
 
   const Setting setting_;
   std::map<uint32_t, uint32_t> externals_; ///< From an address to a place in the module.
-  std::map<uint32_t, Routine> routines_;
+  std::map<uint32_t, Callee> callees_;
   std::deque<Copy> copies_;
   std::map<uint32_t, size_t> sharedCopies_;
   std::map<Place, uint32_t> positions_;
   std::vector<std::pair<size_t, Place>> branches_;
-  bool hasOpenCalls_ = false; ///< Recursive ones, or through pointers.
+  bool hasOpenStack_ = false; ///< It recurses, calls through pointers or allocates.
   assembler::Code code_;
 };
 

@@ -172,7 +172,9 @@ double matrixResults(const Step* step) {
 
 const Step* mainStep(const Instruction& instruction) {
   const auto effect = std::ranges::find_if(instruction.steps, [](const Step& step) {
-    return !isPure(step.operation.op) && !readsConstant(step);
+    const Op op = step.operation.op;
+    const bool picksLanes = op == Op::ActiveMask || op == Op::Branch;
+    return !isPure(op) && !readsConstant(step) && !picksLanes;
   });
   if (effect != instruction.steps.end()) return &*effect;
   const auto constant = std::ranges::find_if(instruction.steps, readsConstant);
