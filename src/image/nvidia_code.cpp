@@ -4,7 +4,6 @@
 #include "image/load_error.h"
 #include "image/nvidia_object.h"
 #include "sass/tools.h"
-#include "sass/translate.h"
 #include "support/message.h"
 
 namespace heddle::image {
@@ -54,14 +53,16 @@ NvidiaCode::NvidiaCode(const std::string& bytes) {
 
 ir::Module NvidiaCode::module() const {
   ir::Module module = object_.module;
-  module.body = [this](uint32_t kernel) { return assembler::lift(cubinOf(kernel)).body(kernel); };
+  module.body = [this](uint32_t kernel) {
+    return assembler::lift(cubinOf(kernel, sass::Purpose::Running)).body(kernel);
+  };
   return module;
 }
 
-assembler::Cubin NvidiaCode::cubinOf(uint32_t kernel) const {
+assembler::Cubin NvidiaCode::cubinOf(uint32_t kernel, sass::Purpose purpose) const {
   assembler::Cubin cubin{object_.architecture, object_.module,
                          std::vector<assembler::Code>(object_.module.functions.size())};
-  cubin.code[kernel] = sass::translate(object_, *listing_, kernel);
+  cubin.code[kernel] = sass::translate(object_, *listing_, kernel, purpose);
   return cubin;
 }
 
@@ -71,7 +72,8 @@ KernelResources NvidiaCode::resources(uint32_t kernel) const {
 }
 
 void NvidiaCode::check() const {
-  for (const auto& [index, kernel] : object_.kernels) sass::translate(object_, *listing_, index);
+  for (const auto& [index, kernel] : object_.kernels)
+    sass::translate(object_, *listing_, index, sass::Purpose::Timing);
 }
 
 std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice& choice,

@@ -3,7 +3,7 @@
 #include "arch/board.h"
 #include "image/choice.h"
 #include "image/kernel_resources.h"
-#include "sass/listing.h"
+#include "sass/translate.h"
 
 #include <memory>
 
@@ -17,7 +17,7 @@ public:
   /// The module that runs it, which lasts as long as this does.
   ir::Module module() const;
   /// The module's declarations, with the code of one kernel.
-  assembler::Cubin cubinOf(uint32_t kernel) const;
+  assembler::Cubin cubinOf(uint32_t kernel, sass::Purpose purpose = sass::Purpose::Timing) const;
   KernelResources resources(uint32_t kernel) const;
   /// Throws for the first instruction that cannot be executed.
   void check() const;

@@ -274,10 +274,34 @@ void extendField(Statement& s) {
   s.write(d, s.compute({.op = Op::BitExtract, .type = Type::S32}, 32, {a, immediate(0), width}));
 }
 
+/// A constant selector that only moves whole runs of bytes, as shifts and masks. ptxas uses such
+/// permutations to build addresses, whose strides the JIT can then follow.
+std::optional<Value> moveBytes(Statement& s, Value a, Value b, uint64_t selector) {
+  constexpr uint64_t signBits = 0x8888;
+  if ((selector & signBits) != 0) return std::nullopt;
+  std::map<std::pair<bool, int>, uint32_t> runs; // By source and distance, the bits that it fills.
+  for (int byte = 0; byte < 4; ++byte) {
+    const auto from = static_cast<int>(selector >> 4 * byte & 7);
+    if (!isZero(from < 4 ? a : b)) runs[{from >= 4, 8 * (byte - from % 4)}] |= 0xffU << 8 * byte;
+  }
+  if (runs.size() > 2) return std::nullopt;
+  Value result = immediate(0);
+  for (const auto& [run, mask] : runs) {
+    const auto [isSecond, distance] = run;
+    const Value moved =
+        s.binary(distance < 0 ? Op::Shr : Op::Shl, isSecond ? b : a, immediate(std::abs(distance)));
+    result = s.binary(Op::Or, result, s.binary(Op::And, moved, immediate(mask)));
+  }
+  return result;
+}
+
 void permute(Statement& s) {
   const Token d = s.token();
   const Value a = s.integer(), selector = s.integer(), b = s.integer();
-  s.write(d, s.compute({.op = Op::Permute, .type = Type::B32}, 32, {a, b, selector}));
+  const std::optional<Value> moved =
+      selector.kind == Value::Kind::Immediate ? moveBytes(s, a, b, selector.value) : std::nullopt;
+  s.write(d,
+          moved ? *moved : s.compute({.op = Op::Permute, .type = Type::B32}, 32, {a, b, selector}));
 }
 
 void dotProduct(Statement& s) {

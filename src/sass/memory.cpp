@@ -80,7 +80,7 @@ void atomic(Statement& s) {
   }
   Operation operation = takeAccess(s, Op::Atomic, space);
   operation.order = Order::Relaxed;
-  operation.flush = s.take("FTZ");
+  s.allow({"FTZ"}); // The op flushes where the hardware does, by the space.
   const auto [type, count] = takeAtomicWidth(s);
   const bool countsLanes = s.take("POPC") && s.take("INC");
   const bool reportsSuccess = s.take("CAST");
@@ -103,8 +103,8 @@ void atomic(Statement& s) {
     const Value succeeded = s.compare(ir::Comparison::Eq, old[0], sources[1]);
     s.write(p, succeeded);
     old = {s.select(succeeded, immediate(1, bits), immediate(0, bits))};
-  } else if (p.name != "PT") {
-    Statement::unknownForm();
+  } else { // It says whether the address is in a space that has this atomic, and here all do.
+    s.write(p, immediate(1, 1));
   }
   s.write(d, old);
 }

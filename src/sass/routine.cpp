@@ -88,29 +88,6 @@ Lifted* findMeeting(Routine& routine, const Lifted& start) {
   return loops && looksLikeWaiting ? meeting : nullptr;
 }
 
-/// A loop without a YIELD, such as the one that adds a float to shared memory, holds its warp, and
-/// the collectives after it count on that.
-void keepLanesTogether(Routine& routine, const Setting& setting) {
-  if (std::ranges::none_of(routine,
-                           [](const auto& entry) { return entry.second.hasStep(Op::ActiveMask); }))
-    return;
-  for (auto& [address, start] : routine) {
-    if (start.line.opcode() != "BSSY" || start.line.operands.empty() || start.instruction.guard)
-      continue;
-    Lifted* meeting = findMeeting(routine, start);
-    if (!meeting || meeting->hasStep(Op::WarpSync)) continue;
-    const assembler::Register lanes = hidden::parted(address);
-    start = build(start.line, setting, [&](Statement& s) {
-      handle(s);
-      s.write(lanes, activeLanes(s));
-    });
-    *meeting = build(meeting->line, setting, [&](Statement& s) {
-      handle(s);
-      s.emit({.op = Op::WarpSync}, {}, {s.read(lanes)});
-    });
-  }
-}
-
 } // namespace
 
 bool Lifted::isConditional() const {
@@ -138,8 +115,28 @@ Routine liftRoutine(const Setting& setting, uint32_t entry) {
     if (lifted.transfer.kind == Kind::Jump)
       for (const uint32_t target : lifted.transfer.targets)
         if (target <= address) markPolls(routine, setting, target, address);
-  keepLanesTogether(routine, setting);
   return routine;
+}
+
+void keepLanesTogether(Routine& routine, const Setting& setting) {
+  if (std::ranges::none_of(routine,
+                           [](const auto& entry) { return entry.second.hasStep(Op::ActiveMask); }))
+    return;
+  for (auto& [address, start] : routine) {
+    if (start.line.opcode() != "BSSY" || start.line.operands.empty() || start.instruction.guard)
+      continue;
+    Lifted* meeting = findMeeting(routine, start);
+    if (!meeting || meeting->hasStep(Op::WarpSync)) continue;
+    const assembler::Register lanes = hidden::parted(address);
+    start = build(start.line, setting, [&](Statement& s) {
+      handle(s);
+      s.write(lanes, activeLanes(s));
+    });
+    *meeting = build(meeting->line, setting, [&](Statement& s) {
+      handle(s);
+      s.emit({.op = Op::WarpSync}, {}, {s.read(lanes)});
+    });
+  }
 }
 
 Lifted build(const Line& line, const Setting& setting,

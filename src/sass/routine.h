@@ -26,4 +26,8 @@ Routine liftRoutine(const Setting& setting, uint32_t entry);
 Lifted build(const Line& line, const Setting& setting,
              const std::function<void(Statement&)>& steps);
 
+/// A loop without a YIELD, such as the one that adds a float to shared memory, holds its warp, and
+/// the collectives after it count on that. This has lanes wait at the BSYNC after such a loop.
+void keepLanesTogether(Routine& routine, const Setting& setting);
+
 } // namespace heddle::sass

@@ -3,7 +3,7 @@
 #include "sass/translate.h"
 
 #include "sass/externals.h"
-#include "sass/routine.h"
+#include "sass/shortcuts.h"
 
 #include <algorithm>
 #include <deque>
@@ -44,8 +44,8 @@ struct Copy {
 
 class Translator {
 public:
-  Translator(const Object& object, const Listing& listing, uint32_t kernel)
-      : setting_{object, listing, kernel} {
+  Translator(const Object& object, const Listing& listing, uint32_t kernel, Purpose purpose)
+      : setting_{object, listing, kernel}, purpose_(purpose) {
     for (const auto& [name, function] : object.functions)
       if (function.external) externals_[function.address] = *function.external;
   }
@@ -81,6 +81,8 @@ private:
     hasOpenStack_ |= !isNew && !callee.isMeasured;
     if (!isNew) return callee;
     callee.routine = liftRoutine(setting_, entry);
+    if (purpose_ == Purpose::Running) takeShortcuts(callee.routine, setting_);
+    keepLanesTogether(callee.routine, setting_);
     callee.expandedSize = mostCopied + 1; // What a recursive call sees.
     uint64_t size = callee.routine.size();
     for (const auto& [address, lifted] : callee.routine) {
@@ -191,6 +193,7 @@ private:
   }
 
   const Setting setting_;
+  const Purpose purpose_;
   std::map<uint32_t, uint32_t> externals_; ///< From an address to a place in the module.
   std::map<uint32_t, Callee> callees_;
   std::deque<Copy> copies_;
@@ -203,8 +206,9 @@ private:
 
 } // namespace
 
-assembler::Code translate(const Object& object, const Listing& listing, uint32_t kernel) {
-  return Translator(object, listing, kernel).run();
+assembler::Code translate(const Object& object, const Listing& listing, uint32_t kernel,
+                          Purpose purpose) {
+  return Translator(object, listing, kernel, purpose).run();
 }
 
 } // namespace heddle::sass

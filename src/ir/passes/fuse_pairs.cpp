@@ -168,7 +168,11 @@ private:
     if (const Value sum = fuseUpperSum(builder, low, high)) return sum;
     const Instruction* first = definitions_.of(low);
     const Instruction* second = first && first->result() == low ? match(high, first->op) : nullptr;
-    return second ? fuseAlike(builder, *first, *second) : Value{};
+    if (const Value alike = second ? fuseAlike(builder, *first, *second) : Value{}) return alike;
+    // The sign or the overflow of an index, whose lower half has had other bits put in.
+    if (!match(high, Op::Shr) && !match(high, Op::FunnelLeft)) return {};
+    const Value lower = builder.resize(low, 64);
+    return builder.binary(Op::Add, lower, builder.binary(Op::Shl, builder.resize(high, 64), 32));
   }
 
   void define(Value low, Value high) {
