@@ -30,9 +30,9 @@ Value kernelHandle(Statement& s, uint32_t kernel) {
   return s.compute({.op = Op::FunctionAddress, .type = ir::Type::U64, .index = kernel}, 64, {});
 }
 
-Value load(Statement& s, Space space, Value base, int64_t offset, unsigned bits) {
+Value loadParameter(Statement& s, Value base, int64_t offset, unsigned bits) {
   return s.compute(
-      {.op = Op::Load, .type = ir::integerType(bits), .space = space, .offset = offset}, bits,
+      {.op = Op::Load, .type = ir::integerType(bits), .space = Space::Param, .offset = offset}, bits,
       {base});
 }
 
@@ -43,7 +43,7 @@ const Object::Bank& findBank(const Statement& s, int64_t number) {
   const std::string name = bankName(number);
   auto bank = object.banks.find(name + '.' + object.module.functions[s.setting.kernel].name);
   if (bank == object.banks.end()) bank = object.banks.find(name);
-  if (bank == object.banks.end()) fail("the cubin has no constant bank {}", number);
+  if (bank == object.banks.end() || bank->second.empty()) fail("the cubin has no constant bank {}", number);
   return bank->second;
 }
 
@@ -143,14 +143,14 @@ Value driverWord(Statement& s, int64_t offset) {
 Value readParameter(Statement& s, int64_t offset, unsigned bits) {
   const int64_t end = kernelOf(s).usage.parameterBytes;
   if (offset >= end) return immediate(0, bits);
-  if (offset + bits / 8 <= end) return load(s, Space::Param, immediate(0), offset, bits);
+  if (offset + bits / 8 <= end) return loadParameter(s, immediate(0), offset, bits);
   const Value low = readParameter(s, offset, bits / 2);
   return s.pack(low, readParameter(s, offset + bits / 16, bits / 2));
 }
 
 Value readBankZero(Statement& s, Statement::Address place, unsigned bits) {
   const int64_t offset = place.offset - kernelOf(s).parameterStart;
-  if (!isZero(place.base)) return load(s, Space::Param, place.base, offset, bits);
+  if (!isZero(place.base)) return loadParameter(s, place.base, offset, bits);
   if (offset >= 0) return readParameter(s, offset, bits);
   const Value low = driverWord(s, place.offset & ~3);
   if (bits == 64) return s.pack(low, driverWord(s, place.offset + 4));
@@ -171,6 +171,22 @@ Value readFixed(Statement& s, const ir::Variable& bank, uint64_t offset, unsigne
   return immediate(contents, bits);
 }
 
+std::pair<int64_t, Statement::Address> locate(Statement& s, std::string_view operand) {
+  const std::optional<int64_t> number =
+      parseInteger(between(operand.substr(0, operand.find(']') + 1), "[", "]"));
+  if (!number) Statement::unknownForm();
+  return {*number, s.sum(between(operand.substr(operand.rfind('[')), "[", "]"), 32)};
+}
+
+Values loadFromBank(Statement& s, int64_t number, Statement::Address place,
+                    const std::vector<uint8_t>& bits) {
+  const Object::Bank& bank = findBank(s, number);
+  const auto [start, variable] = *std::prev(bank.upper_bound(std::max<int64_t>(place.offset, 0)));
+  const Value index = isZero(place.base) ? immediate(0, 64) : s.resize(place.base, 64, true);
+  return s.emit({.op = Op::Load, .type = ir::integerType(bits[0]), .space = Space::Const, .offset = place.offset - start},
+                bits, {s.binary(Op::Add, variableAddress(s, variable), index)});
+}
+
 } // namespace
 
 Value sharedOrigin(Statement& s) {
@@ -184,23 +200,23 @@ Value windowStart(Statement& s, Space space) {
 }
 
 Value readConstant(Statement& s, std::string_view operand, unsigned bits, unsigned skippedBytes) {
-  const std::optional<int64_t> number =
-      parseInteger(between(operand.substr(0, operand.find(']') + 1), "[", "]"));
-  if (!number) Statement::unknownForm();
-  Statement::Address place = s.sum(between(operand.substr(operand.rfind('[')), "[", "]"), 32);
+  auto [number, place] = locate(s, operand);
   place.offset += skippedBytes;
-  return readConstant(s, *number, place, bits);
+  return readConstant(s, number, place, bits);
 }
 
 Value readConstant(Statement& s, int64_t bankNumber, Statement::Address place, unsigned bits) {
   if (bankNumber == 0) return readBankZero(s, place, bits);
-  const Object::Bank& bank = findBank(s, bankNumber);
-  const auto [start, variable] = *std::prev(bank.upper_bound(std::max<int64_t>(place.offset, 0)));
-  if (bankNumber != userBank && isZero(place.base))
-    return readFixed(s, s.setting.object.module.variables[variable], place.offset, bits);
-  const Value index = isZero(place.base) ? immediate(0, 64) : s.resize(place.base, 64, true);
-  return load(s, Space::Const, s.binary(Op::Add, variableAddress(s, variable), index),
-              place.offset - start, bits);
+  if (bankNumber == userBank || !isZero(place.base))
+    return loadFromBank(s, bankNumber, place, {static_cast<uint8_t>(bits)})[0];
+  const uint32_t variable = findBank(s, bankNumber).begin()->second;
+  return readFixed(s, s.setting.object.module.variables[variable], place.offset, bits);
+}
+
+Values readConstantPair(Statement& s, std::string_view operand) {
+  const auto [number, place] = locate(s, operand);
+  if (number == userBank) return loadFromBank(s, number, place, {32, 32});
+  return {readConstant(s, number, place, 64)};
 }
 
 Value readRelocation(Statement& s, std::string_view operand) {

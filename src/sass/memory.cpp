@@ -56,6 +56,7 @@ void loadConstant(Statement& s) {
   if (s.line.opcode() == "ULDC") s.instruction.opClass = OpClass::Move;
   const Type type = takeWidth(s).type;
   const Token d = s.token();
+  if (bitsOf(type) == 64) return s.write(d, readConstantPair(s, s.word()));
   s.write(d, extended(s, readConstant(s, s.word(), bitsOf(type)), type));
 }
 

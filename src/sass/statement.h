@@ -190,6 +190,8 @@ ir::Comparison takeComparison(Statement& s);
 Value readConstant(Statement& s, std::string_view operand, unsigned bits,
                    unsigned skippedBytes = 0);
 Value readConstant(Statement& s, int64_t bankNumber, Statement::Address place, unsigned bits);
+/// The same as two words, which are more often separate numbers than one.
+Values readConstantPair(Statement& s, std::string_view operand);
 /// Reads `32@lo(symbol + n)` or `32@hi(...)`.
 Value readRelocation(Statement& s, std::string_view operand);
 /// The shared address at which the code's own addresses start.
