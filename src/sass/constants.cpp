@@ -32,8 +32,8 @@ Value kernelHandle(Statement& s, uint32_t kernel) {
 
 Value loadParameter(Statement& s, Value base, int64_t offset, unsigned bits) {
   return s.compute(
-      {.op = Op::Load, .type = ir::integerType(bits), .space = Space::Param, .offset = offset}, bits,
-      {base});
+      {.op = Op::Load, .type = ir::integerType(bits), .space = Space::Param, .offset = offset},
+      bits, {base});
 }
 
 std::string bankName(int64_t number) { return fmt::format(".nv.constant{}", number); }
@@ -43,7 +43,8 @@ const Object::Bank& findBank(const Statement& s, int64_t number) {
   const std::string name = bankName(number);
   auto bank = object.banks.find(name + '.' + object.module.functions[s.setting.kernel].name);
   if (bank == object.banks.end()) bank = object.banks.find(name);
-  if (bank == object.banks.end() || bank->second.empty()) fail("the cubin has no constant bank {}", number);
+  if (bank == object.banks.end() || bank->second.empty())
+    fail("the cubin has no constant bank {}", number);
   return bank->second;
 }
 
@@ -183,7 +184,10 @@ Values loadFromBank(Statement& s, int64_t number, Statement::Address place,
   const Object::Bank& bank = findBank(s, number);
   const auto [start, variable] = *std::prev(bank.upper_bound(std::max<int64_t>(place.offset, 0)));
   const Value index = isZero(place.base) ? immediate(0, 64) : s.resize(place.base, 64, true);
-  return s.emit({.op = Op::Load, .type = ir::integerType(bits[0]), .space = Space::Const, .offset = place.offset - start},
+  return s.emit({.op = Op::Load,
+                 .type = ir::integerType(bits[0]),
+                 .space = Space::Const,
+                 .offset = place.offset - start},
                 bits, {s.binary(Op::Add, variableAddress(s, variable), index)});
 }
 

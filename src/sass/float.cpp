@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <numbers>
+#include <utility>
 
 namespace heddle::sass {
 namespace {
@@ -96,6 +97,7 @@ void arithmetic(Statement& s) {
   }
   Values sources{operand(s, operation.type), operand(s, operation.type)};
   if (op == Op::Fma) sources.push_back(operand(s, operation.type));
+  if (s.take("OOB")) operation.mode = asMode(ir::FmaMode::OutOfBounds);
   if (isPair(operation.type) && s.take("F32")) {
     for (Value& source : sources)
       source = convert(s, s.part(source, 16, 0), Type::F32, halfOf(operation.type));
@@ -300,6 +302,10 @@ void packedConversion(Statement& s) {
   if (s.take("SATFINITE")) operation.mode = asMode(ir::Overflow::LargestFinite);
   const Token d = s.token();
   if (s.take("PACK_B")) return s.write(d, apply(s, operation, {operand(s, from)}));
+  if (s.take("MERGE_C")) {
+    const Value low = apply(s, operation, {operand(s, from)});
+    return s.write(d, s.pack(low, operand(s, Type::U16)));
+  }
   const bool merges = s.take("PACK_AB_MERGE_C") || s.take("UNPACK_B_MERGE_C");
   Values sources;
   if (from == Type::F32) {
@@ -313,6 +319,35 @@ void packedConversion(Statement& s) {
   const Value high = apply(s, operation, {sources[0]});
   const Value pair = s.pack(apply(s, operation, {sources[1]}), high);
   s.write(d, merges ? s.pack(pair, operand(s, Type::U16)) : pair);
+}
+
+/// I2IP and F2IP clamp two values to a few bits each, and shift them into a third from the right.
+void packIntegers(Statement& s) {
+  using Field = std::pair<unsigned, bool>;
+  const auto [bits, isSigned] = s.require<Field>({{"U2", {2, false}},
+                                                  {"S2", {2, true}},
+                                                  {"U4", {4, false}},
+                                                  {"S4", {4, true}},
+                                                  {"U8", {8, false}},
+                                                  {"S8", {8, true}},
+                                                  {"U16", {16, false}},
+                                                  {"S16", {16, true}}});
+  s.allow({"S32", "SAT", "NTZ"});
+  Operation toWhole = takeArithmetic(s, Op::Convert, Type::S32);
+  toWhole.sourceType = Type::F32;
+  toWhole.integral = true;
+  const bool isReal = s.take("F32");
+  const uint32_t mask = (1U << bits) - 1, most = isSigned ? mask / 2 : mask;
+  const uint32_t least = isSigned && !std::exchange(toWhole.relu, false) ? ~most : 0;
+  const auto field = [&] {
+    const Value whole = isReal ? apply(s, toWhole, {operand(s, Type::F32)}) : s.integer();
+    const Value bounded = s.binary(Op::Min, whole, immediate(most), true);
+    return s.binary(Op::And, s.binary(Op::Max, bounded, immediate(least), true), immediate(mask));
+  };
+  const Token d = s.token();
+  const Value high = s.binary(Op::Shl, field(), immediate(bits));
+  const Value pair = s.binary(Op::Or, high, field());
+  s.write(d, s.binary(Op::Or, pair, s.binary(Op::Shl, s.read(s.token()), immediate(2ULL * bits))));
 }
 
 constexpr Handler handlers[] = {
@@ -341,6 +376,8 @@ constexpr Handler handlers[] = {
     {"FRND", conversion, OpClass::Convert},
     {"I2I", conversion, OpClass::IntCompare},
     {"I2FP", conversion, OpClass::IntCompare},
+    {"I2IP", packIntegers, OpClass::IntCompare},
+    {"F2IP", packIntegers, OpClass::IntCompare},
     {"F2FP", packedConversion, OpClass::IntCompare},
 };
 

@@ -1,6 +1,7 @@
 // Integer and predicate instructions. They take the shapes that `ir::fusePairs` and the JIT's
 // address analysis know, wherever the operands allow.
 #include "ir/arithmetic.h"
+#include "ir/permute.h"
 #include "sass/statement.h"
 
 #include <algorithm>
@@ -295,9 +296,23 @@ std::optional<Value> moveBytes(Statement& s, Value a, Value b, uint64_t selector
   return result;
 }
 
+Value takeSelector(Statement& s, Value given) {
+  using namespace ir::permute;
+  const auto table = s.take<uint64_t>({{"F4E", forward},
+                                       {"B4E", backward},
+                                       {"RC8", eachByte},
+                                       {"ECL", clampLeft},
+                                       {"ECR", clampRight},
+                                       {"RC16", eachHalf}});
+  if (!table) return given;
+  const Value first = s.binary(Op::Shl, s.binary(Op::And, given, immediate(3)), immediate(4));
+  return s.resize(s.binary(Op::Shr, immediate(*table, 64), first), 32);
+}
+
 void permute(Statement& s) {
   const Token d = s.token();
-  const Value a = s.integer(), selector = s.integer(), b = s.integer();
+  const Value a = s.integer(), given = s.integer(), b = s.integer(),
+              selector = takeSelector(s, given);
   const std::optional<Value> moved =
       selector.kind == Value::Kind::Immediate ? moveBytes(s, a, b, selector.value) : std::nullopt;
   s.write(d,
@@ -334,8 +349,8 @@ void byteDifferences(Statement& s) {
   const bool isSigned = !s.take("U8"), accumulates = s.take("ACC");
   const Token d = s.token();
   const Value a = s.integer(), b = s.integer();
-  Value sum = s.integer();
-  if (!accumulates && !isZero(sum)) Statement::unknownForm();
+  const Value c = s.integer();
+  Value sum = accumulates ? c : immediate(0);
   for (unsigned byte = 0; byte < 4; ++byte) {
     const Value x = s.part(a, 8, byte), y = s.part(b, 8, byte);
     const Value apart = s.resize(distance(s, x, y, isSigned), 32);

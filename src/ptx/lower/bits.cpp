@@ -1,5 +1,6 @@
 // Logic, shifts and bit fields.
 
+#include "ir/permute.h"
 #include "ptx/lower/arithmetic.h"
 #include "ptx/lower/handlers.h"
 
@@ -172,12 +173,13 @@ void permute(Statement& statement) {
   const Type type = takeBits(statement, {B32});
   std::vector<Value> sources = readSources(statement, type, 3);
   // Each named mode is a table of four selectors, indexed by the low two bits.
-  if (const auto table = statement.take<uint64_t>({{"f4e", 0x6543'5432'4321'3210},
-                                                   {"b4e", 0x0123'7012'6701'5670},
-                                                   {"rc8", 0x3333'2222'1111'0000},
-                                                   {"ecl", 0x3333'3222'3211'3210},
-                                                   {"ecr", 0x3210'2210'1110'0000},
-                                                   {"rc16", 0x3232'1010'3232'1010}})) {
+  using namespace ir::permute;
+  if (const auto table = statement.take<uint64_t>({{"f4e", forward},
+                                                   {"b4e", backward},
+                                                   {"rc8", eachByte},
+                                                   {"ecl", clampLeft},
+                                                   {"ecr", clampRight},
+                                                   {"rc16", eachHalf}})) {
     const Value first = statement.binary(Op::Shl, statement.binary(Op::And, sources[2], 3), 4);
     sources[2] =
         statement.resize(statement.binary(Op::Shr, statement.constant(64, *table), first), 32);
