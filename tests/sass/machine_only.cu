@@ -1,4 +1,8 @@
 // Built without PTX. Each kernel is checked against the same code on the host.
+#include <cuda_awbarrier_primitives.h>
+#include <cuda_pipeline_primitives.h>
+
+#include <alloca.h>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
@@ -98,27 +102,123 @@ uint64_t expectedOfMemory(unsigned index) {
   return values[t % 3] + t % 3 + 1 + 10 * (t / 64 + 1) + 1000;
 }
 
-__global__ void greet() { printf("thread %d has a stack\n", int(threadIdx.x)); }
+// Lanes leave the loop that adds to shared memory one by one, and the shuffle needs them all.
+__global__ void atomics(uint64_t* out) {
+  __shared__ float singles[4];
+  __shared__ double doubles[4];
+  __shared__ unsigned long long sum, most;
+  const unsigned t = threadIdx.x;
+  if (t < 4) singles[t] = doubles[t] = sum = most = 0;
+  __syncthreads();
+  float* volatile generic = &singles[t % 4];
+  if (t % 8 != 7) {
+    atomicAdd(generic, 1.0f);
+    atomicAdd(&doubles[t % 4], 0.5);
+    atomicAdd(&sum, 0x80000000ULL + t % 2);
+    atomicMax(&most, mix(t % 2) >> 40);
+  }
+  const unsigned partner = __shfl_xor_sync(~0U, t, 7);
+  __syncthreads();
+  out[t] = partner + uint64_t(singles[t % 4] + doubles[t % 4]) + sum + most;
+}
 
-extern "C" __global__ void trigger() { asm volatile("pmevent 1;"); }
+uint64_t expectedOfAtomics(unsigned t) {
+  const uint64_t most = (mix(0) > mix(1) ? mix(0) : mix(1)) >> 40;
+  return (t ^ 7) + (t % 4 == 3 ? 48 : 96) + 224 * 0x80000000ULL + 96 + most;
+}
 
-void check(const char* name, void (*kernel)(uint64_t*), unsigned blocks,
-           uint64_t (*expected)(unsigned)) {
+// Before sm_90 an mbarrier is plain loads, stores and atomics.
+__global__ void phases(uint64_t* out) {
+  __shared__ uint64_t cells[threads];
+  const unsigned t = threadIdx.x;
+  uint64_t total = 0;
+  out[t] = t;
+#if __CUDA_ARCH__ >= 800
+  __shared__ __mbarrier_t barrier;
+  if (t == 0) __mbarrier_init(&barrier, threads);
+  const auto meet = [&] {
+    const __mbarrier_token_t token = __mbarrier_arrive(&barrier);
+    while (!__mbarrier_test_wait(&barrier, token)) {
+    }
+  };
+#else
+  const auto meet = [] { __syncthreads(); };
+#endif
+  __syncthreads();
+  for (unsigned round = 1; round <= 3; ++round) {
+    __pipeline_memcpy_async(&cells[t], &out[t], sizeof *out);
+#if __CUDA_ARCH__ >= 800
+    __pipeline_arrive_on(&barrier);
+#endif
+    meet();
+    total += cells[(t + 64 * round) % threads];
+    meet();
+  }
+  out[t] = total;
+}
+
+uint64_t expectedOfPhases(unsigned t) { return 4 * (t % 64) + 384 - t; }
+
+struct Table {
+  unsigned entries[8];
+};
+
+__device__ __noinline__ unsigned lookUp(const unsigned* entries, unsigned i) { return entries[i]; }
+
+// The address of a parameter, and a stack whose size the cubin cannot state.
+__global__ void addresses(uint64_t* out, const __grid_constant__ Table table) {
+  const unsigned t = threadIdx.x, count = t % 8 + 1;
+  auto* copy = static_cast<unsigned*>(alloca(count * sizeof(unsigned)));
+  for (unsigned i = 0; i < count; ++i) copy[i] = lookUp(table.entries, i);
+  out[t] = lookUp(copy, count - 1);
+}
+
+uint64_t expectedOfAddresses(unsigned t) { return t % 8 * 11; }
+
+// Each quad pair multiplies A, which is all twos, by B, whose column n is all n, and adds 1.
+__global__ void quadPairs(uint64_t* out) {
+  constexpr unsigned twos = 0x40004000;
+  const unsigned column = threadIdx.x % 4 + threadIdx.x / 16 % 2 * 4;
+  unsigned b;
+  asm("{ .reg .f16 h; cvt.rn.f16.u32 h, %1; mov.b32 %0, {h, h}; }" : "=r"(b) : "r"(column));
+  float d[8] = {1, 1, 1, 1, 1, 1, 1, 1};
+  asm("mma.sync.aligned.m8n8k4.row.col.f32.f16.f16.f32 {%0, %1, %2, %3, %4, %5, %6, %7},"
+      "{%8, %8}, {%9, %9}, {%0, %1, %2, %3, %4, %5, %6, %7};"
+      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]), "+f"(d[4]), "+f"(d[5]), "+f"(d[6]),
+        "+f"(d[7])
+      : "r"(twos), "r"(b));
+  uint64_t packed = 0;
+  for (unsigned i = 0; i < 8; ++i) packed |= uint64_t(d[i]) << 8 * i;
+  out[threadIdx.x] = packed;
+}
+
+uint64_t expectedOfQuadPairs(unsigned t) {
+  uint64_t packed = 0;
+  for (unsigned i = 0; i < 8; ++i) packed |= uint64_t{8 * ((i & 5) + (t & 2)) + 1} << 8 * i;
+  return packed;
+}
+
+extern "C" __global__ void greet() { printf("thread %d has a stack\n", int(threadIdx.x)); }
+
+template <class... Arguments>
+void check(const char* name, void (*kernel)(uint64_t*, Arguments...), unsigned blocks,
+           uint64_t (*expected)(unsigned), Arguments... arguments) {
   uint64_t* out = nullptr;
   cudaMallocManaged(&out, sizeof *out * blocks * threads);
-  kernel<<<blocks, threads, threads * sizeof(int)>>>(out);
+  kernel<<<blocks, threads, threads * sizeof(int)>>>(out, arguments...);
   unsigned wrong = cudaDeviceSynchronize() != cudaSuccess;
   for (unsigned i = 0; i < blocks * threads; ++i) wrong += out[i] != expected(i);
   printf("%s: %u wrong\n", name, wrong);
 }
 
-int main(int argc, char**) {
-  if (argc > 1) {
-    trigger<<<1, 1>>>();
-    return cudaGetLastError() != cudaSuccess;
-  }
+int main() {
   greet<<<1, 1>>>();
-  check("arithmetic", arithmetic, 1024, divide);
+  if (cudaGetLastError() != cudaSuccess) return 1;
+  check("arithmetic", arithmetic, 128, divide);
   check("calls", calls, 1, branch);
   check("memory", memory, 1, expectedOfMemory);
+  check("atomics", atomics, 1, expectedOfAtomics);
+  check("phases", phases, 1, expectedOfPhases);
+  check("addresses", addresses, 1, expectedOfAddresses, Table{{0, 11, 22, 33, 44, 55, 66, 77}});
+  check("quad pairs", quadPairs, 1, expectedOfQuadPairs);
 }

@@ -172,7 +172,6 @@ void bitMask(Statement& statement) {
 void permute(Statement& statement) {
   const Type type = takeBits(statement, {B32});
   std::vector<Value> sources = readSources(statement, type, 3);
-  // Each named mode is a table of four selectors, indexed by the low two bits.
   using namespace ir::permute;
   if (const auto table = statement.take<uint64_t>({{"f4e", forward},
                                                    {"b4e", backward},
