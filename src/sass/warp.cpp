@@ -46,7 +46,7 @@ void waitForCluster(Statement& s) { s.emit({.op = Op::ClusterWait}, {}, {}); }
 void warpSync(Statement& s) {
   s.allow({"EXCLUSIVE"});
   synchronise(s, s.take("ALL") ? wholeWarp : s.integer());
-  if (s.take("COLLECTIVE")) takeLabel(s);
+  if (s.take("COLLECTIVE")) s.word(); // Where it ends.
 }
 
 /// A collective names no lanes: it takes those that have just met, or else those that are running.
