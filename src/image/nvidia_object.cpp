@@ -57,7 +57,7 @@ private:
           slice(file_.contents(section), offset, variable.bytes, "a variable");
       variable.contents.assign(bytes.begin(), bytes.end());
     }
-    placed_[section][offset] = object_.variables[variable.name] = object_.module.variables.size();
+    placed_[section][offset] = object_.module.variables.size();
     object_.module.variables.push_back(std::move(variable));
   }
 
@@ -83,10 +83,7 @@ private:
     };
     for (const auto& [offset, symbol] : byOffset) {
       const std::string name(table_.name(*symbol));
-      if (offset < end) { // Another name for the one before.
-        object_.variables[name] = object_.module.variables.size() - 1;
-        continue;
-      }
+      if (offset < end) continue; // Another name for the one before.
       fillTo(offset);
       place(section,
             {.name = name,
@@ -191,12 +188,22 @@ private:
           (isData || (ELF64_R_TYPE(entry.r_info) == addressLow && entry.r_addend == 0 &&
                       symbol.st_shndx != header.sh_info)))
         function->second.isAddressTaken = true;
-      if (isData) relocateData(placed_[header.sh_info], entry, table_.name(symbol));
+      if (isData)
+        relocateData(placed_[header.sh_info], entry, symbol);
+      else if (const std::optional<uint32_t> variable = variableOf(symbol))
+        object_.relocations[headerOf(header.sh_info).sh_offset + entry.r_offset] = *variable;
     }
   }
 
+  std::optional<uint32_t> variableOf(const Elf64_Sym& symbol) const {
+    const auto section = placed_.find(symbol.st_shndx);
+    if (section == placed_.end()) return std::nullopt;
+    const auto found = section->second.find(symbol.st_value);
+    return found == section->second.end() ? std::nullopt : std::optional(found->second);
+  }
+
   void relocateData(const sass::Object::Bank& variables, const Elf64_Rela& entry,
-                    std::string_view symbol) {
+                    const Elf64_Sym& symbol) {
     const auto after = variables.upper_bound(entry.r_offset);
     if (after == variables.begin()) fail("damaged: a relocation lies in no variable");
     ir::Variable& variable = object_.module.variables[std::prev(after)->second];
@@ -204,17 +211,17 @@ private:
     const std::string_view contents(reinterpret_cast<const char*>(variable.contents.data()),
                                     variable.contents.size());
     const int64_t addend = entry.r_addend + readAt<int64_t>(contents, offset, "a relocation");
-    const auto code = object_.functions.find(symbol);
+    const auto code = object_.functions.find(table_.name(symbol));
     if (code != object_.functions.end() && code->second.kernel) {
       variable.relocations.push_back(
           {.offset = offset, .isFunction = true, .index = *code->second.kernel});
     } else if (code != object_.functions.end()) {
       const uint64_t address = code->second.address + addend;
       std::memcpy(&variable.contents[offset], &address, sizeof address);
-    } else if (const auto data = object_.variables.find(symbol); data != object_.variables.end()) {
-      variable.relocations.push_back({.offset = offset, .index = data->second, .addend = addend});
+    } else if (const std::optional<uint32_t> data = variableOf(symbol)) {
+      variable.relocations.push_back({.offset = offset, .index = *data, .addend = addend});
     } else {
-      fail("the cubin holds the address of {}, which nothing defines", symbol);
+      fail("the cubin holds the address of {}, which nothing defines", table_.name(symbol));
     }
   }
 

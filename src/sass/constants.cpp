@@ -241,7 +241,8 @@ Value readRelocation(Statement& s, std::string_view operand) {
     address = immediate(s.setting.listing.addressOf(addend.substr(0, addend.rfind('@'))), 64);
   } else {
     const uint64_t offset = s.read(Token(addend), 64).value;
-    if (const auto variable = object.variables.find(symbol); variable != object.variables.end())
+    if (const auto variable = object.relocations.find(s.line.address);
+        variable != object.relocations.end())
       address = variableAddress(s, variable->second, static_cast<int64_t>(offset));
     else if (const auto code = object.functions.find(symbol); code != object.functions.end())
       address = immediate(code->second.address + offset, 64);

@@ -30,7 +30,8 @@ struct Object {
   ir::Module module;         ///< Kernels, external functions and variables; `body` is not set.
   ByName<uint32_t> sections; ///< The address of each section of code.
   ByName<Function> functions;
-  ByName<uint32_t> variables;
+  /// The variable that an instruction's relocation names, by its address. Names may repeat.
+  std::map<uint32_t, uint32_t> relocations;
   ByName<Bank> banks;                 ///< By the name of their section.
   std::map<uint32_t, Kernel> kernels; ///< By their place in the module.
 
