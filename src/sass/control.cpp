@@ -32,7 +32,11 @@ void branch(Statement& s) {
   const bool asksDiverged = s.take("DIV"), asksConverged = s.take("CONV");
   const Value condition = s.atPredicate() ? s.predicate() : immediate(1, 1);
   // Rather than take the slow path for a warp that has parted, its lanes wait for each other.
-  if (asksDiverged || asksConverged) synchronise(s, s.remaining() > 1 ? s.integer() : wholeWarp);
+  if (asksDiverged || asksConverged) {
+    const Value lanes = s.remaining() > 1 ? s.integer() : wholeWarp;
+    s.write(hidden::converged, lanes);
+    s.emit({.op = Op::WarpSync}, {}, {lanes});
+  }
   const uint32_t target = s.setting.listing.addressOf(takeLabel(s));
   if (asksDiverged) return;
   if (condition != immediate(1, 1)) s.emit({.op = Op::Branch}, {}, {condition});

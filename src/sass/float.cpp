@@ -46,7 +46,7 @@ Value selectPart(Statement& s, Value word, std::string_view suffix, Type type) {
 }
 
 /// The next operand, as a number of any type.
-Value operand(Statement& s, Type type) {
+Value operand(Statement& s, Type type, bool keepsSign = false) {
   const unsigned bits = bitsOf(type);
   const Token token = s.token();
   if (isFloat(type) && !token.asRegister() && !token.name.starts_with("c[")) {
@@ -56,7 +56,7 @@ Value operand(Statement& s, Type type) {
   Value value = selectPart(s, s.read(token, std::max(bits, 32U)), token.suffix, type);
   if (token.inverted || (!isFloat(type) && (token.absolute || token.negated)))
     Statement::unknownForm();
-  if (token.absolute) value = apply(s, {.op = Op::FAbs, .type = type}, {value});
+  if (token.absolute && !keepsSign) value = apply(s, {.op = Op::FAbs, .type = type}, {value});
   return token.negated ? apply(s, {.op = Op::FNeg, .type = type}, {value}) : value;
 }
 
@@ -112,11 +112,11 @@ void arithmetic(Statement& s) {
 
 void extremum(Statement& s) {
   const Type type = takeFloatType(s);
-  const bool flush = s.take("FTZ");
+  const bool flush = s.take("FTZ"), xorsSigns = s.take("XORSIGN"); // The op takes magnitudes then.
   const uint8_t mode = (s.take("NAN") ? asMode(ir::ExtremumMode::KeepsNan) : 0) |
-                       (s.take("XORSIGN") ? asMode(ir::ExtremumMode::XorSign) : 0);
+                       (xorsSigns ? asMode(ir::ExtremumMode::XorSign) : 0);
   const Token d = s.token();
-  const Values sources{operand(s, type), operand(s, type)};
+  const Values sources{operand(s, type, xorsSigns), operand(s, type, xorsSigns)};
   const auto pick = [&](Op op) {
     return apply(s, {.op = op, .type = type, .mode = mode, .flush = flush}, sources);
   };

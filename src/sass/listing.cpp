@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <utility>
 
 namespace heddle::sass {
@@ -83,6 +84,8 @@ std::string_view between(std::string_view text, std::string_view open, std::stri
 
 Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
   Entry next;
+  std::set<std::string_view> targets,
+      meetings; // The labels that other instructions name, and BSSY.
   Entry* last = nullptr;
   uint32_t start = 0, end = 0;
   const auto ownFile = static_cast<uint32_t>(object.module.files.size());
@@ -99,7 +102,8 @@ Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
       next.low = encodingOf(row);
       last = &(entries_[start + next.offset] = next);
       end = start + next.offset + instructionBytes;
-      next.isLabelled = false;
+      if (const std::string_view label = between(next.text, "`(", ")"); !label.empty())
+        (next.text.starts_with("BSSY") ? meetings : targets).insert(label);
     } else if (row.starts_with("//## File")) {
       next.location = locationOf(row, object.module.files); // The outermost caller comes last.
     } else if (row.starts_with(".section\t") || row.starts_with(".section ")) {
@@ -110,9 +114,11 @@ Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
       next = {.section = name.substr(std::string_view(".text.").size())};
     } else if (row.ends_with(':')) {
       labels_[row.substr(0, row.size() - 1)] = end;
-      next.isLabelled = true;
     }
   }
+  for (const auto& [label, address] : labels_)
+    if (const auto entry = entries_.find(address); entry != entries_.end())
+      entry->second.isLabelled |= targets.contains(label) || !meetings.contains(label);
 }
 
 Line Listing::at(uint32_t address) const {

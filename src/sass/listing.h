@@ -16,7 +16,7 @@ struct Line {
   uint32_t immediate = 0; ///< From the encoding, since the text drops the payload of a NaN.
   assembler::Control control;
   ir::Location location;
-  bool isLabelled = false;
+  bool isLabelled = false; ///< Whether anything but the instruction before may lead to it.
 
   std::string_view opcode() const { return mnemonic.substr(0, mnemonic.find('.')); }
 };

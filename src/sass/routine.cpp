@@ -14,17 +14,24 @@ using Kind = Transfer::Kind;
 
 /// Lifts a run of instructions, until it ends or joins others. Adds where it may jump.
 void liftFrom(uint32_t address, Setting setting, Routine& routine, std::vector<uint32_t>& pending) {
+  bool isConverged = false; // It is on the quick side of a BRA.DIV.
   for (; !routine.contains(address); address += instructionBytes) {
     const Line line = setting.listing.at(address);
-    setting.followsSync &= !line.isLabelled;
+    isConverged &= !line.isLabelled;
+    if (line.isLabelled || line.opcode() == "BSYNC")
+      setting.members = isConverged ? std::optional(hidden::converged) : std::nullopt;
     const Lifted& lifted = routine[address] = build(line, setting, handle);
     if (lifted.transfer.kind == Kind::Jump)
       std::ranges::copy(lifted.transfer.targets, std::back_inserter(pending));
     if (!lifted.goesOn()) return;
-    if (lifted.hasStep(Op::WarpSync))
-      setting.followsSync = !lifted.isConditional();
-    else if (lifted.transfer.kind != Kind::None)
-      setting.followsSync = false;
+    const bool waits = lifted.hasStep(Op::WarpSync);
+    if (waits && !lifted.isConditional()) {
+      setting.members = lifted.instruction.results.front();
+      isConverged |= setting.members == hidden::converged;
+    } else if (waits || lifted.transfer.kind != Kind::None) {
+      setting.members.reset();
+      isConverged = false;
+    }
   }
 }
 

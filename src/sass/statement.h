@@ -18,7 +18,9 @@ inline constexpr Value wholeWarp = immediate(~0U);
 
 /// Registers that the hardware has no name for.
 namespace hidden {
-inline constexpr assembler::Register members{assembler::File::Uniform, 64};
+/// The lanes that the last WARPSYNC waited for, and the last BRA.DIV.
+inline constexpr assembler::Register synced{assembler::File::Uniform, 64};
+inline constexpr assembler::Register converged{assembler::File::Uniform, 69};
 inline constexpr assembler::Register barrierResult{assembler::File::Uniform, 65};
 inline constexpr assembler::Register target{assembler::File::Uniform, 66};
 constexpr assembler::Register returnAddress(bool isHigh) {
@@ -26,7 +28,7 @@ constexpr assembler::Register returnAddress(bool isHigh) {
 }
 /// The lanes that passed the BSSY at `address` together.
 constexpr assembler::Register parted(uint32_t address) {
-  return {assembler::File::Uniform, 69 + address / instructionBytes};
+  return {assembler::File::Uniform, 70 + address / instructionBytes};
 }
 } // namespace hidden
 
@@ -60,8 +62,8 @@ struct Setting {
   const Object& object;
   const Listing& listing;
   uint32_t kernel = 0;
-  bool followsSync = false; ///< `hidden::members` names the lanes of its collectives.
-  bool polls = false;       ///< It may be a load that waits for another warp.
+  std::optional<assembler::Register> members; ///< Where the lanes of its collectives are named.
+  bool polls = false;                         ///< It may be a load that waits for another warp.
 };
 
 /// Builds one machine instruction from a line. A handler takes its modifiers by name and its
@@ -176,8 +178,6 @@ std::span<const Handler> textureHandlers();
 void handle(Statement& s);
 
 Value activeLanes(Statement& s);
-/// Waits for `members`, which the collectives that follow then take.
-void synchronise(Statement& s, Value members);
 /// The steps from here on happen in one lane, as a uniform instruction's effect happens once.
 void onceForWarp(Statement& s);
 

@@ -45,13 +45,15 @@ void waitForCluster(Statement& s) { s.emit({.op = Op::ClusterWait}, {}, {}); }
 
 void warpSync(Statement& s) {
   s.allow({"EXCLUSIVE"});
-  synchronise(s, s.take("ALL") ? wholeWarp : s.integer());
+  const Value lanes = s.take("ALL") ? wholeWarp : s.integer();
+  s.write(hidden::synced, lanes);
+  s.emit({.op = Op::WarpSync}, {}, {lanes});
   if (s.take("COLLECTIVE")) s.word(); // Where it ends.
 }
 
 /// A collective names no lanes: it takes those that have just met, or else those that are running.
 Value members(Statement& s) {
-  if (s.setting.followsSync && !s.instruction.guard) return s.read(hidden::members);
+  if (s.setting.members && !s.instruction.guard) return s.read(*s.setting.members);
   return activeLanes(s);
 }
 
@@ -162,11 +164,6 @@ constexpr Handler handlers[] = {
 
 Value activeLanes(Statement& s) {
   return s.compute({.op = Op::ActiveMask, .type = Type::B32}, 32, {});
-}
-
-void synchronise(Statement& s, Value members) {
-  s.write(hidden::members, members);
-  s.emit({.op = Op::WarpSync}, {}, {members});
 }
 
 void onceForWarp(Statement& s) {
