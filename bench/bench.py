@@ -7,10 +7,11 @@ import tempfile
 from pathlib import Path
 
 from costs import report_latencies, report_scaling
+from machine_code import report_machine_code
 from peers import KERNEL_SETS, compare_kernels
 from workloads import report_profiles, report_workloads
 
-SECTIONS = ("workloads", "check", "profile", "latency", "scaling")
+SECTIONS = ("workloads", "sass", "check", "profile", "latency", "scaling")
 # What keeps Heddle, Intel's runtime and PoCL from using AVX-512.
 AVX2_ONLY = {
     "HEDDLE_HOST_CPU": "x86-64-v3",
@@ -57,6 +58,8 @@ def main() -> int:
         )
         if chosen("workloads"):
             report_workloads("run", chosen("workloads"), options.rounds)
+        if chosen("sass"):
+            report_machine_code(chosen("sass"), options.rounds)
         if chosen("check"):
             report_workloads("check", chosen("check"), options.rounds)
         if chosen("profile"):

@@ -1,13 +1,13 @@
-"""The benchmark's section that runs each workload from its PTX and from NVIDIA's machine code."""
+"""Each workload's kernel time from NVIDIA's machine code, beside that from its PTX."""
 
-from collections.abc import Callable, Mapping
 from statistics import geometric_mean
 
-KernelSeconds = Callable[[str, Mapping[str, str]], float]
+from workloads import built_workloads, kernel_seconds
 
 
-def report_machine_code(names: list[str], rounds: int, kernel_seconds: KernelSeconds) -> None:
+def report_machine_code(only: list[str], rounds: int) -> None:
     """The two take turns. The first round fills the compile cache."""
+    names = built_workloads(only)
     print(f"\n{'machine code':<20}{'PTX ms':>11}{'SASS ms':>11}{'SASS / PTX':>13}")
     ratios = []
     for name in names:

@@ -4,8 +4,11 @@ heddle_nvcc(machine_only INPUTS ${CMAKE_CURRENT_SOURCE_DIR}/machine_only.cu
 add_custom_target(sass_programs ALL DEPENDS machine_only)
 heddle_script_test(sass.choice choice_test.py ${CMAKE_CURRENT_BINARY_DIR}/machine_only)
 
-# These programs hold an sm_90 cubin beside their PTX.
-foreach(group cases workloads)
-  heddle_script_test(sass.${group} recordings_test.py
-    ${PROJECT_BINARY_DIR}/tests/programs/${group} ${PROJECT_SOURCE_DIR}/tests/programs/${group})
+function(replay_programs name pattern)
+  heddle_script_test(sass.${name} recordings_test.py
+    ${PROJECT_BINARY_DIR}/tests/programs ${PROJECT_SOURCE_DIR}/tests/programs ${pattern})
+endfunction()
+foreach(group applications cases tensor workloads)
+  replay_programs(${group} ${group}/*)
 endforeach()
+replay_programs(dynamic_parallelism api/dynamic_parallelism)
