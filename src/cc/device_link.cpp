@@ -1,9 +1,9 @@
 #include "cc/device_link.h"
 
+#include "image/device_library.h"
 #include "image/fat_binary.h"
 #include "image/host_binary.h"
 #include "image/machine_code.h"
-#include "ir/link.h"
 #include "ptx/parse.h"
 #include "support/error.h"
 #include "support/files.h"
@@ -84,7 +84,7 @@ std::string DeviceLink::assemble(arch::Architecture real, std::string_view assem
     modules.push_back(ptx::parse(code->contents(), object.name));
     options.append(code->assemblerOptions) += ' ';
   }
-  const ir::Module module = ir::link(std::move(modules));
+  const ir::Module module = image::linkWithDeviceLibrary(std::move(modules));
   // What the device's own library serves has a C name.
   for (const ir::Declaration& function : module.functions)
     if (function.linkage == ir::Linkage::External && function.name.starts_with("_Z"))

@@ -1,5 +1,6 @@
 // Device, pinned, registered and managed memory.
 #include "cuda/entry.h"
+#include "cuda/thread_state.h"
 #include "device/capture.h"
 #include "device/graph_memory.h"
 #include "device/mapping.h"
@@ -35,19 +36,26 @@ Allocation startingAt(const void* pointer) {
   return *allocation;
 }
 
-Allocation pinnedAround(const void* pointer) {
+Allocation onHostAround(const void* pointer) {
   currentContext();
   const auto allocation = system().memory().find(addressOf(pointer));
-  require(allocation && allocation->kind == MemoryKind::Pinned);
+  require(allocation && allocation->kind != MemoryKind::Device);
   return *allocation;
+}
+
+void beginFree() {
+  if (!isDriverCall() || ThreadState::get().context()) currentContext();
+  Capture::refuseUnsafeCall();
 }
 
 /// Freeing waits for the device, since its work may still use the memory.
 void awaitUsers(const Allocation& allocation) {
-  Capture::refuseUnsafeCall();
   system().device(static_cast<int>(allocation.device)).primaryContext().drain();
-  currentContext().drain();
-  currentContext().catchUp();
+  // The driver frees memory on any thread, with or without a context.
+  if (device::Context* context = ThreadState::get().context()) {
+    context->drain();
+    context->catchUp();
+  }
 }
 
 } // namespace
@@ -57,26 +65,32 @@ void cudaMalloc(void** pointer, size_t bytes) { allocate(pointer, bytes, MemoryK
 void cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
   size_t bytes = 0;
   out(pitch) = roundUp(width, currentDevice().board().chip.texture.alignment);
-  require(*pitch >= width && !__builtin_mul_overflow(*pitch, height, &bytes),
-          cudaErrorMemoryAllocation);
+  require(*pitch >= width && !__builtin_mul_overflow(*pitch, height, &bytes));
   api::cudaMalloc(pointer, bytes);
+}
+
+void cuMemAllocPitch_v2(CUdeviceptr* address, size_t* pitch, size_t width, size_t height,
+                        unsigned elementBytes) {
+  currentContext();
+  require(elementBytes == 4 || elementBytes == 8 || elementBytes == 16);
+  api::cudaMallocPitch(reinterpret_cast<void**>(address), pitch, width, height);
 }
 
 void cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent extent) {
   size_t rows = 0;
-  require(!__builtin_mul_overflow(extent.height, extent.depth, &rows), cudaErrorMemoryAllocation);
+  require(!__builtin_mul_overflow(extent.height, extent.depth, &rows));
   out(pitched) = {.xsize = extent.width, .ysize = extent.height};
   api::cudaMallocPitch(&pitched->ptr, &pitched->pitch, extent.width, rows);
 }
 
 void cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
   require(currentDevice().board().chip.features.managedMemory, cudaErrorNotSupported);
-  require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
+  require(bytes == 0 || flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
   allocate(pointer, bytes, MemoryKind::Managed, flags);
 }
 
 void cudaFree(void* pointer) {
-  currentContext();
+  beginFree();
   if (!pointer) return;
   const Allocation allocation = startingAt(pointer);
   if (allocation.origin == Origin::Imported) return api::cudaIpcCloseMemHandle(pointer);
@@ -101,7 +115,7 @@ void cudaHostAlloc(void** pointer, size_t bytes, unsigned flags) {
 void cudaMallocHost(void** pointer, size_t bytes) { api::cudaHostAlloc(pointer, bytes, 0); }
 
 void cudaFreeHost(void* pointer) {
-  currentContext();
+  beginFree();
   if (!pointer) return;
   const Allocation allocation = startingAt(pointer);
   require(allocation.origin == Origin::Program && allocation.kind == MemoryKind::Pinned);
@@ -111,6 +125,7 @@ void cudaFreeHost(void* pointer) {
 
 void cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
   const device::Context& context = currentContext();
+  Capture::refuseUnsafeCall();
   require(bytes && flags < 2 * cudaHostRegisterReadOnly);
   device::Memory& memory = system().memory();
   const uint64_t address = addressOf(pointer), offset = address % device::hostPageBytes;
@@ -130,7 +145,8 @@ void cudaHostRegister(void* pointer, size_t bytes, unsigned flags) {
 }
 
 void cudaHostUnregister(void* pointer) {
-  currentContext();
+  beginFree();
+  require(pointer != nullptr);
   require(system().memory().find(addressOf(pointer)).has_value(), cudaErrorHostMemoryNotRegistered);
   const Allocation allocation = startingAt(pointer);
   require(allocation.origin == Origin::Registered);
@@ -140,12 +156,11 @@ void cudaHostUnregister(void* pointer) {
 
 void cudaHostGetDevicePointer(void** onDevice, void* onHost, unsigned flags) {
   require(currentDevice().board().chip.features.mapHostMemory, cudaErrorNotSupported);
-  pinnedAround(onHost);
-  require(flags == 0);
+  require(onHostAround(onHost).kind == MemoryKind::Pinned && flags == 0);
   out(onDevice) = onHost;
 }
 
-void cudaHostGetFlags(unsigned* flags, void* pointer) { out(flags) = pinnedAround(pointer).flags; }
+void cudaHostGetFlags(unsigned* flags, void* pointer) { out(flags) = onHostAround(pointer).flags; }
 
 void cudaMemGetInfo(size_t* free, size_t* total) {
   const device::Device& device = currentContext().device();

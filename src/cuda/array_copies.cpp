@@ -10,9 +10,13 @@ namespace {
 
 /// One end of a copy: a place in an array's first slice, or in linear memory.
 struct End : CopyEnd {
-  End(cudaArray_const_t handle, size_t x, size_t y) : CopyEnd{storageOf(handle), {}, {x, y}} {}
+  End(cudaArray_const_t handle, size_t x, size_t y)
+      : CopyEnd{handle ? std::optional(storageOf(handle)) : std::nullopt, {}, {x, y}},
+        isMissing(!handle) {}
   End(CUarray handle, size_t x) : End(runtimeArray(handle), x, 0) {}
   End(const void* data, size_t pitch = 0) : CopyEnd{{}, {const_cast<void*>(data), pitch}} {}
+
+  bool isMissing = false; ///< A null array, which only an empty copy may name.
 
   // A run of bytes goes on from the end of one row to the start of the next.
 
@@ -40,7 +44,9 @@ struct Order {
 
 void copyRectangle(const End& to, const End& from, size_t width, size_t height, cudaMemcpyKind kind,
                    Order order = {}) {
+  streamOf(order.stream);
   if (width == 0 || height == 0) return;
+  require(!to.isMissing && !from.isMissing, cudaErrorInvalidResourceHandle);
   const bool toHost = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyHostToHost;
   const bool fromHost = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyHostToHost;
   require(!(to.array && toHost) && !(from.array && fromHost), cudaErrorInvalidMemcpyDirection);

@@ -3,6 +3,7 @@
 
 #include "cuda/copy.h"
 #include "cuda/entry.h"
+#include "device/capture.h"
 
 #include <algorithm>
 
@@ -35,6 +36,7 @@ constexpr int normalizedShift =
 
 device::ArrayShape shapeOf(const cudaChannelFormatDesc* channels, cudaExtent extent,
                            unsigned flags) {
+  require(extent.width > 0);
   if ((flags & (cudaArraySparse | cudaArrayDeferredMapping)) != 0)
     unsupported("an array without memory of its own");
   return {in(channels), supportedFormat(*channels), extent, flags};
@@ -49,15 +51,17 @@ device::ArrayShape shapeOf(const CUDA_ARRAY3D_DESCRIPTOR& description) {
 template <class Handle>
 void makeArray(Handle& handle, const device::ArrayShape& shape) {
   const device::Context& context = currentContext();
-  handle = publish<Handle>(std::make_shared<Array>(context.device(), shape), &context);
+  device::Capture::refuseUnsafeCall();
+  handle = publish<Handle>(std::make_shared<Array>(context.device(), shape), {&context});
 }
 
 template <class Handle>
 void makeMipmappedArray(Handle& handle, const device::ArrayShape& shape, unsigned levels) {
   const device::Context& context = currentContext();
+  device::Capture::refuseUnsafeCall();
   const auto mipmap = std::make_shared<MipmappedArray>(context.device(), shape, levels);
-  for (const auto& level : mipmap->levels) publish<cudaArray_t>(level, &context);
-  handle = publish<Handle>(mipmap, &context);
+  for (const auto& level : mipmap->levels) publish<cudaArray_t>(level, {&context});
+  handle = publish<Handle>(mipmap, {&context});
 }
 
 } // namespace
@@ -124,14 +128,14 @@ void cudaMallocMipmappedArray(cudaMipmappedArray_t* mipmap, const cudaChannelFor
 }
 
 void cudaFreeArray(cudaArray_t array) {
-  if (!array) return;
+  if (!array && !isDriverCall()) return;
   require(!lookUp<Array>(array)->isMipLevel);
   currentContext().synchronize();
   retire(array);
 }
 
 void cudaFreeMipmappedArray(cudaMipmappedArray_t handle) {
-  if (!handle) return;
+  if (!handle && !isDriverCall()) return;
   const auto mipmap = lookUp<MipmappedArray>(handle);
   currentContext().synchronize();
   for (const auto& level : mipmap->levels) retire(level.get());

@@ -3,6 +3,8 @@
 
 #include "cuda/entry.h"
 #include "cuda/thread_state.h"
+#include "device/capture.h"
+#include "device/event.h"
 
 #include <bit>
 
@@ -28,6 +30,14 @@ Context& contextOrCurrent(CUcontext handle) {
   return handle ? contextOf(handle) : currentContext();
 }
 
+/// Older Numba looks for a _v2 of every name, and calls it with the first form's arguments.
+CUcontext unlessGarbage(CUcontext handle) {
+  for (unsigned ordinal = 0; ordinal < system().deviceCount(); ordinal++)
+    if (handle == handleOf(&system().device(static_cast<int>(ordinal)).primaryContext()))
+      return handle;
+  return tryLookUp<Context>(handle) ? handle : nullptr;
+}
+
 unsigned checkedFlags(unsigned flags) {
   require(!(flags & ~CU_CTX_FLAGS_MASK) && std::popcount(flags & CU_CTX_SCHED_MASK) <= 1);
   return flags & ~CU_CTX_MAP_HOST;
@@ -42,6 +52,7 @@ void reset(Context& context) {
 } // namespace
 
 void unloadEverywhere(const device::Library& library) {
+  retireAllOf(library);
   device::System* all = device::System::existing();
   if (!all) return;
   for (unsigned ordinal = 0; ordinal < all->deviceCount(); ordinal++)
@@ -55,7 +66,7 @@ namespace api {
 void cuCtxCreate_v2(CUcontext* handle, unsigned flags, CUdevice ordinal) {
   const auto context = std::make_shared<Context>(system().device(ordinal), checkedFlags(flags));
   context->isActive = true;
-  out(handle) = publish<CUcontext>(context, context.get());
+  out(handle) = publish<CUcontext>(context);
   ThreadState::get().contexts.push_back(context.get());
   const std::lock_guard lock(created().mutex);
   created().contexts.push_back(context);
@@ -74,13 +85,26 @@ void cuCtxCreate_v4(CUcontext* handle, CUctxCreateParams* parameters, unsigned f
 }
 
 void cuCtxDestroy_v2(CUcontext handle) {
+  require(handle != nullptr);
   Context& context = contextOf(handle);
   require(&context != &context.device().primaryContext(), cudaErrorDeviceUninitialized);
   reset(context);
   if (ThreadState::get().context() == &context) ThreadState::get().contexts.pop_back();
 }
 
+void cuCtxAttach(CUcontext* handle, unsigned flags) {
+  Context& context = currentContext();
+  require(handle && flags == 0);
+  context.attachments++;
+  *handle = handleOf(&context);
+}
+
+void cuCtxDetach(CUcontext handle) {
+  if (contextOf(handle).attachments-- == 0) api::cuCtxDestroy_v2(handle);
+}
+
 void cuCtxPushCurrent_v2(CUcontext handle) {
+  require(handle != nullptr);
   ThreadState::get().contexts.push_back(&contextOf(handle));
 }
 
@@ -104,7 +128,7 @@ void cuCtxGetCurrent(CUcontext* handle) {
 }
 
 void cuCtxGetDevice_v2(CUdevice* ordinal, CUcontext handle) {
-  out(ordinal) = static_cast<int>(contextOrCurrent(handle).device().ordinal());
+  out(ordinal) = static_cast<int>(contextOrCurrent(unlessGarbage(handle)).device().ordinal());
 }
 
 void cuCtxGetId(CUcontext handle, unsigned long long* id) {
@@ -120,7 +144,25 @@ void cuCtxGetFlags(unsigned* flags) { out(flags) = currentContext().flags; }
 
 void cuCtxSetFlags(unsigned flags) { currentContext().flags = checkedFlags(flags); }
 
-void cuCtxSynchronize_v2(CUcontext handle) { contextOrCurrent(handle).synchronize(); }
+void cuCtxSynchronize_v2(CUcontext handle) {
+  contextOrCurrent(unlessGarbage(handle)).synchronize();
+}
+
+void cuCtxRecordEvent(CUcontext handle, CUevent event) {
+  Context& context = contextOf(handle);
+  context.record(lookUp<device::Event>(event));
+}
+
+void cuCtxWaitEvent(CUcontext handle, CUevent event) {
+  Context& context = contextOf(handle);
+  context.waitFor(*lookUp<device::Event>(event));
+}
+
+void cuCtxGetExecAffinity(CUexecAffinityParam* affinity, CUexecAffinityType type) {
+  const unsigned sms = currentContext().device().board().smCount;
+  require(type == CU_EXEC_AFFINITY_TYPE_SM_COUNT);
+  out(affinity) = {type, {{sms}}};
+}
 
 void cuDevicePrimaryCtxRetain(CUcontext* handle, CUdevice ordinal) {
   device::Device& device = system().device(ordinal);
@@ -160,8 +202,7 @@ void cudaDeviceReset() {
 }
 
 void cudaInitDevice(int ordinal, unsigned deviceFlags, unsigned flags) {
-  require(flags <= cudaInitDeviceFlagsAreValid);
-  if (flags) api::cuDevicePrimaryCtxSetFlags_v2(ordinal, deviceFlags);
+  if (flags & cudaInitDeviceFlagsAreValid) api::cuDevicePrimaryCtxSetFlags_v2(ordinal, deviceFlags);
   device::Device& device = system().device(ordinal);
   device.primaryContext().isActive = device.isRetainedByRuntime = true;
 }
@@ -178,7 +219,11 @@ void cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
   out(value) = currentContext().limit(limit);
 }
 
-void cudaDeviceSetLimit(cudaLimit limit, size_t value) { currentContext().setLimit(limit, value); }
+void cudaDeviceSetLimit(cudaLimit limit, size_t value) {
+  Context& context = currentContext();
+  device::Capture::refuseUnsafeCall();
+  context.setLimit(limit, value);
+}
 
 void cudaDeviceGetCacheConfig(cudaFuncCache* preference) {
   out(preference) = currentContext().cachePreference;
@@ -202,6 +247,14 @@ void cudaDeviceSetSharedMemConfig(cudaSharedMemConfig banks) {
 }
 
 void cudaCtxResetPersistingL2Cache() { currentContext(); }
+
+void cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTarget target,
+                                        cudaFlushGPUDirectRDMAWritesScope scope) {
+  currentContext();
+  require(target == cudaFlushGPUDirectRDMAWritesTargetCurrentDevice &&
+          (scope == cudaFlushGPUDirectRDMAWritesToOwner ||
+           scope == cudaFlushGPUDirectRDMAWritesToAllDevices));
+}
 
 void cudaProfilerStart() { currentContext(); }
 

@@ -42,7 +42,11 @@ Pitched arrayEnd(const ArrayStorage& array, cudaPos at, const Extent& extent) {
 }
 
 Copy planeCopy(void* to, size_t toPitch, const void* from, size_t fromPitch, Extent extent) {
-  require(extent.width <= toPitch && extent.width <= fromPitch,
+  // One row needs no pitch.
+  const auto fits = [&](size_t pitch) {
+    return extent.width <= pitch || extent.height == 0 || (extent.height == 1 && pitch == 0);
+  };
+  require(fits(toPitch) && fits(fromPitch),
           extent.height > 1 ? cudaErrorInvalidPitchValue : cudaErrorInvalidValue);
   return {{addressOf(to), toPitch}, {addressOf(from), fromPitch}, extent};
 }
@@ -62,6 +66,7 @@ Copy peerCopy(const cudaMemcpy3DPeerParms& p) {
 
 void fill(const cudaPitchedPtr& to, int value, cudaExtent extent, cudaStream_t stream,
           bool isAsync) {
+  require(extent.depth <= 1 || extent.height <= to.ysize);
   const device::Fill operation{{addressOf(to.ptr), to.pitch, to.pitch * to.ysize},
                                {extent.width, extent.height, extent.depth},
                                static_cast<uint8_t>(value)};
@@ -82,6 +87,7 @@ Copy boxCopy(const CopyEnd& to, const CopyEnd& from, const Extent& extent) {
 }
 
 Copy boxCopy(const cudaMemcpy3DParms& p) {
+  if (!p.extent.width || !p.extent.height || !p.extent.depth) return {};
   uint64_t elementBytes = 0;
   // Wherever there is an array, x counts its elements instead of bytes.
   const auto endOf = [&](cudaArray_t array, const cudaPitchedPtr& memory, cudaPos at) -> CopyEnd {
@@ -121,8 +127,8 @@ Copy copyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset,
 }
 
 void checkDirection(const Copy& copy, cudaMemcpyKind kind) {
-  require(static_cast<unsigned>(kind) <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
   if (!copy.extent.bytes()) return;
+  require(static_cast<unsigned>(kind) <= cudaMemcpyDefault, cudaErrorInvalidMemcpyDirection);
   const device::Memory& memory = system().memory();
   if (kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice)
     require(memory.classify(copy.to.address, 1).has_value());
@@ -145,22 +151,6 @@ void cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
 void cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                      cudaStream_t stream) {
   runCopy(linearCopy(to, from, bytes), kind, stream, true);
-}
-
-void cudaMemcpyBatchAsync(void* const* to, const void* const* from, const size_t* bytes,
-                          size_t count, cudaMemcpyAttributes* /*attributes*/,
-                          size_t* /*attributeIndices*/, size_t /*attributeCount*/,
-                          cudaStream_t stream) {
-  require(to && from && bytes);
-  for (size_t i = 0; i < count; i++)
-    api::cudaMemcpyAsync(to[i], from[i], bytes[i], cudaMemcpyDefault, stream);
-}
-
-void cudaMemcpyBatchAsync12(void* const* to, const void* const* from, const size_t* bytes,
-                            size_t count, cudaMemcpyAttributes* attributes, size_t* indices,
-                            size_t attributeCount, size_t* failed, cudaStream_t stream) {
-  setIfAsked(failed, SIZE_MAX);
-  api::cudaMemcpyBatchAsync(to, from, bytes, count, attributes, indices, attributeCount, stream);
 }
 
 void cudaMemcpy2D(void* to, size_t toPitch, const void* from, size_t fromPitch, size_t width,
@@ -207,22 +197,22 @@ void cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* parameters, cudaStream_t
 
 void cudaMemcpyToSymbol(const void* symbol, const void* from, size_t bytes, size_t offset,
                         cudaMemcpyKind kind) {
-  runCopy(copyToSymbol(symbol, from, bytes, offset, kind), kind, nullptr, false);
+  runCopy(bytes ? copyToSymbol(symbol, from, bytes, offset, kind) : Copy{}, kind, nullptr, false);
 }
 
 void cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes, size_t offset,
                              cudaMemcpyKind kind, cudaStream_t stream) {
-  runCopy(copyToSymbol(symbol, from, bytes, offset, kind), kind, stream, true);
+  runCopy(bytes ? copyToSymbol(symbol, from, bytes, offset, kind) : Copy{}, kind, stream, true);
 }
 
 void cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes, size_t offset,
                           cudaMemcpyKind kind) {
-  runCopy(copyFromSymbol(to, symbol, bytes, offset, kind), kind, nullptr, false);
+  runCopy(bytes ? copyFromSymbol(to, symbol, bytes, offset, kind) : Copy{}, kind, nullptr, false);
 }
 
 void cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset,
                                cudaMemcpyKind kind, cudaStream_t stream) {
-  runCopy(copyFromSymbol(to, symbol, bytes, offset, kind), kind, stream, true);
+  runCopy(bytes ? copyFromSymbol(to, symbol, bytes, offset, kind) : Copy{}, kind, stream, true);
 }
 
 void cudaMemset(void* to, int value, size_t bytes) {

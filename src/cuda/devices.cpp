@@ -79,9 +79,52 @@ void cuDeviceComputeCapability(int* major, int* minor, CUdevice ordinal) {
   api::cudaDeviceGetAttribute(minor, cudaDevAttrComputeCapabilityMinor, ordinal);
 }
 
+void cuDeviceGetProperties(CUdevprop* properties, CUdevice ordinal) {
+  const auto get = [&](cudaDeviceAttr attribute) {
+    return static_cast<int>(attributeOf(system().device(ordinal), attribute));
+  };
+  out(properties) = {
+      get(cudaDevAttrMaxThreadsPerBlock),
+      {get(cudaDevAttrMaxBlockDimX), get(cudaDevAttrMaxBlockDimY), get(cudaDevAttrMaxBlockDimZ)},
+      {get(cudaDevAttrMaxGridDimX), get(cudaDevAttrMaxGridDimY), get(cudaDevAttrMaxGridDimZ)},
+      get(cudaDevAttrMaxSharedMemoryPerBlock),
+      get(cudaDevAttrTotalConstantMemory),
+      get(cudaDevAttrWarpSize),
+      get(cudaDevAttrMaxPitch),
+      get(cudaDevAttrMaxRegistersPerBlock),
+      get(cudaDevAttrClockRate),
+      get(cudaDevAttrTextureAlignment)};
+}
+
+/// It needs the multi-process service.
+void cuDeviceGetExecAffinitySupport(int* can, CUexecAffinityType /*type*/, CUdevice ordinal) {
+  system().device(ordinal);
+  out(can) = 0;
+}
+
+/// No board has a link to its host that carries atomics.
+void cudaDeviceGetHostAtomicCapabilities(unsigned* capabilities,
+                                         const cudaAtomicOperation* operations, unsigned count,
+                                         int ordinal) {
+  require(capabilities && operations && count > 0);
+  system().device(ordinal);
+  std::fill_n(capabilities, count, 0);
+}
+
+/// Nor between its devices.
+void cudaDeviceGetP2PAtomicCapabilities(unsigned* capabilities,
+                                        const cudaAtomicOperation* operations, unsigned count,
+                                        int source, int target) {
+  api::cudaDeviceGetHostAtomicCapabilities(capabilities, operations, count, source);
+  require(system().device(target).ordinal() != static_cast<unsigned>(source),
+          cudaErrorInvalidDevice);
+}
+
 void cudaDeviceGetPCIBusId(char* text, int size, int ordinal) {
   const int64_t bus = attributeOf(system().device(ordinal), cudaDevAttrPciBusId);
-  copyText(text, size, fmt::format("0000:{:02X}:00.0", bus));
+  const std::string id = fmt::format("0000:{:02X}:00.0", bus);
+  copyText(text, size, id);
+  require(id.size() < static_cast<size_t>(size));
 }
 
 void cudaDeviceGetByPCIBusId(int* ordinal, const char* text) {
@@ -99,6 +142,7 @@ void cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
 }
 
 void cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attribute, int source, int target) {
+  require(value != nullptr);
   const bool can = canAccess(source, target);
   require(source != target, cudaErrorInvalidDevice);
   require(attribute >= cudaDevP2PAttrPerformanceRank);

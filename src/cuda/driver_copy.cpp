@@ -16,6 +16,7 @@ CopyEnd endOf(CUmemorytype type, const void* host, CUdeviceptr device, CUarray a
 }
 
 device::Copy planeCopy(const CUDA_MEMCPY2D& p) {
+  if (!p.WidthInBytes || !p.Height) return {};
   return boxCopy(endOf(p.dstMemoryType, p.dstHost, p.dstDevice, p.dstArray, p.dstPitch, 0,
                        {p.dstXInBytes, p.dstY}),
                  endOf(p.srcMemoryType, p.srcHost, p.srcDevice, p.srcArray, p.srcPitch, 0,
@@ -39,6 +40,7 @@ void fill(CUdeviceptr to, size_t pitch, T value, size_t width, size_t height,
 } // namespace
 
 device::Copy boxCopy(const CUDA_MEMCPY3D& p) {
+  if (!p.WidthInBytes || !p.Height || !p.Depth) return {};
   return boxCopy(endOf(p.dstMemoryType, p.dstHost, p.dstDevice, p.dstArray, p.dstPitch, p.dstHeight,
                        {p.dstXInBytes, p.dstY, p.dstZ}),
                  endOf(p.srcMemoryType, p.srcHost, p.srcDevice, p.srcArray, p.srcPitch, p.srcHeight,
@@ -82,14 +84,16 @@ void cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstre
 
 void cuMemcpyPeer(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext,
                   size_t bytes) {
-  for (const CUcontext context : {toContext, fromContext}) contextOf(context).drain();
+  if (bytes)
+    for (const CUcontext context : {toContext, fromContext}) contextOf(context).drain();
   api::cuMemcpyDtoD_v2(to, from, bytes);
   streamOf(nullptr)->synchronize();
 }
 
 void cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext,
                        size_t bytes, CUstream stream) {
-  for (const CUcontext context : {toContext, fromContext}) contextOf(context);
+  if (bytes)
+    for (const CUcontext context : {toContext, fromContext}) contextOf(context);
   api::cuMemcpyDtoDAsync_v2(to, from, bytes, stream);
 }
 

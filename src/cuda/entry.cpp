@@ -6,6 +6,8 @@
 #include "support/error.h"
 #include "support/message.h"
 
+#include <dlfcn.h>
+
 #include <set>
 
 namespace heddle::cuda {
@@ -14,11 +16,9 @@ namespace {
 using device::Context;
 using device::System;
 
-void sayOnce(const std::string& text) {
-  static auto& said = *new std::set<std::string>;
-  static constinit std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  if (said.insert(text).second) sayText(text);
+bool worksBeforeInit(std::string_view call) {
+  return call == "cuInit" || call == "cuDriverGetVersion" || call.starts_with("cuGet") ||
+         call.starts_with("cuLogs");
 }
 
 /// The device layer speaks as CUDA 12's runtime does. The others have fewer codes.
@@ -41,6 +41,8 @@ int invoke(const CallSite& site, void (*body)(const void*), const void* closure)
   if (observer) observer->calling(site.name);
   cudaError_t code = cudaErrorUnknown;
   try {
+    require(site.api != Api::Driver || System::existing() || worksBeforeInit(site.name),
+            cudaErrorInitializationError);
     body(closure);
     return cudaSuccess;
   } catch (const device::Failure& failure) {
@@ -62,6 +64,18 @@ int refuseCall(const CallSite& site) {
   });
 }
 
+void sayOnce(const std::string& text) {
+  static auto& said = *new std::set<std::string>;
+  static constinit std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (said.insert(text).second) sayText(text);
+}
+
+std::string fileHolding(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "the program";
+}
+
 void unsupported(const char* feature) {
   sayOnce(fmt::format("{} is not supported with {}", ThreadState::get().call.name, feature));
   refuse(cudaErrorNotSupported);
@@ -69,10 +83,7 @@ void unsupported(const char* feature) {
 
 bool isDriverCall() { return ThreadState::get().call.api == Api::Driver; }
 
-System& system() {
-  require(System::existing() || !isDriverCall(), cudaErrorInitializationError);
-  return System::get();
-}
+System& system() { return System::get(); }
 
 device::Device& currentDevice() {
   System& all = system();
@@ -90,18 +101,20 @@ Context& currentContext() {
   if (thread.call.api != Api::Driver && &context == &device.primaryContext() &&
       !(device.isRetainedByRuntime && context.isActive))
     context.isActive = device.isRetainedByRuntime = true;
-  require(context.isActive, cudaErrorContextIsDestroyed);
+  require(context.isActive,
+          isDriverCall() ? cudaErrorContextIsDestroyed : cudaErrorDeviceUninitialized);
   device::check(context.stickyError());
   return context;
 }
 
 Context& contextOf(CUcontext handle) {
-  require(handle != nullptr);
   for (unsigned ordinal = 0; ordinal < system().deviceCount(); ordinal++) {
     Context& primary = system().device(static_cast<int>(ordinal)).primaryContext();
     if (handle == reinterpret_cast<CUcontext>(&primary)) return primary;
   }
-  return *lookUp<Context>(handle, cudaErrorDeviceUninitialized);
+  Context& context = *lookUp<Context>(handle, cudaErrorDeviceUninitialized);
+  require(context.isActive, cudaErrorContextIsDestroyed);
+  return context;
 }
 
 std::shared_ptr<device::Stream> streamOf(cudaStream_t handle) {

@@ -14,15 +14,20 @@
 // A driver or CUDA 12 name that can share another's code is a line in aliases.txt.
 
 #include "cuda/call.h"
-#include "cuda/handles.h"
+#include "device/handles.h"
 #include "device/system.h"
 
 namespace heddle::cuda {
 
 using device::addressOf;
+using device::lookUp;
 using device::pointerTo;
+using device::publish;
+using device::publishAs;
 using device::refuse;
 using device::require;
+using device::retire;
+using device::tryLookUp;
 
 /// What a pointer argument points to. A null one is an invalid value.
 template <class T>
@@ -59,6 +64,10 @@ std::shared_ptr<device::Stream> streamOf(cudaStream_t handle);
 
 /// Fills a caller's buffer of `size` characters with as much of `text` as fits.
 void copyText(char* buffer, int size, std::string_view text);
+
+void sayOnce(const std::string& text);
+/// The path of the executable or library that an address lies in.
+std::string fileHolding(const void* address);
 
 /// Refuses the call under way as not supported, and says once which `feature` of it is the cause.
 [[noreturn]] void unsupported(const char* feature);

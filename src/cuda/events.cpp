@@ -9,13 +9,13 @@ void cudaEventCreateWithFlags(cudaEvent_t* handle, unsigned flags) {
   device::Context& context = currentContext();
   require(handle && flags < 2 * cudaEventInterprocess);
   require(!(flags & cudaEventInterprocess) || flags & cudaEventDisableTiming);
-  *handle = publish<cudaEvent_t>(std::make_shared<Event>(context, flags), &context);
+  *handle = publish<cudaEvent_t>(std::make_shared<Event>(context, flags), {&context});
 }
 
 void cudaEventCreate(cudaEvent_t* handle) { api::cudaEventCreateWithFlags(handle, 0); }
 
 void cudaEventDestroy(cudaEvent_t handle) {
-  lookUp<Event>(handle);
+  device::check(lookUp<Event>(handle)->context().stickyError());
   retire(handle);
 }
 

@@ -53,6 +53,7 @@ device::Launch clusteredLaunch(const void* function, const cudaLaunchConfig_t& c
 }
 
 device::Launch clusteredLaunch(const void* function, const CUlaunchConfig& c) {
+  require(function != nullptr);
   return clusteredLaunch(function, {c.blockDimX, c.blockDimY, c.blockDimZ}, c.sharedMemBytes,
                          c.attrs, c.numAttrs);
 }
@@ -64,7 +65,8 @@ void cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* function)
 }
 
 void cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
-  out(value) = attributeOf(*functionOf(function), attribute);
+  require(value != nullptr);
+  *value = attributeOf(*lookUp<device::Function>(function), attribute);
 }
 
 void cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel,
@@ -98,10 +100,12 @@ void cudaFuncSetSharedMemConfig(const void* function, cudaSharedMemConfig banks)
 }
 
 void cudaFuncGetName(const char** name, const void* function) {
-  out(name) = functionOf(function)->declaration().name.c_str();
+  require(name && (function || !isDriverCall()));
+  *name = functionOf(function)->declaration().name.c_str();
 }
 
 void cudaFuncGetParamInfo(const void* function, size_t index, size_t* offset, size_t* bytes) {
+  require(function || !isDriverCall());
   const auto& parameters = functionOf(function)->declaration().kernelParameters;
   require(index < parameters.size());
   out(offset) = parameters[index].offset;
@@ -131,9 +135,9 @@ void cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const v
 
 void cudaOccupancyAvailableDynamicSMemPerBlock(size_t* bytes, const void* handle, int blocks,
                                                int threads) {
+  require(blocks > 0 && threads > 0);
   const auto function = functionOf(handle);
-  require(blocks > 0 && threads > 0 &&
-          function->blocksPerSm(threads, 0) >= static_cast<unsigned>(blocks));
+  require(function->blocksPerSm(threads, 0) >= static_cast<unsigned>(blocks));
   // As in CUDA, the part that the system reserves in each block is not taken off.
   const arch::SharedMemory& shared = system().board().chip.shared;
   const uint64_t share = shared.perSm / blocks / shared.allocationUnit * shared.allocationUnit;

@@ -138,7 +138,7 @@ def jump(name: str, target: str) -> str:
 
 def wrapper(export: Export, api: Api) -> str:
     if export.is_direct:
-        return jump(export.wrapper, export.name)
+        return f'extern "C" void {export.wrapper}();\n{jump(export.wrapper, export.name)}'
     kind = "Driver" if export.is_driver else "Runtime12" if export.only_in_12 else "Runtime"
     per_thread = str(bool(PER_THREAD.search(export.name))).lower()
     site = f'{{"{export.name}", Api::{kind}, {per_thread}}}'

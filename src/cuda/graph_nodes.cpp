@@ -3,12 +3,14 @@
 #include "cuda/entry.h"
 #include "cuda/graphs.h"
 #include "cuda/launch.h"
+#include "cuda/stream_memory.h"
 #include "cuda/streams.h"
 #include "device/event.h"
 #include "device/graph_memory.h"
 #include "device/transfer.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::cuda::api {
 namespace {
@@ -38,6 +40,7 @@ NodeWork workOf(const CUDA_KERNEL_NODE_PARAMS& parameters) {
 }
 
 NodeWork workOf(device::Copy copy, cudaMemcpyKind kind) {
+  require(copy.extent.bytes() > 0);
   checkDirection(copy, kind);
   validate(copy);
   return {std::move(copy)};
@@ -68,9 +71,18 @@ NodeWork workOf(cudaGraph_t child) {
   return {device::Subgraph{graphOf(child)->clone()}};
 }
 
-NodeWork recordOf(cudaEvent_t event) { return {device::EventRecord{lookUp<device::Event>(event)}}; }
+NodeWork workOf(const CUDA_BATCH_MEM_OP_NODE_PARAMS& p) {
+  require(p.ctx != nullptr);
+  return {pollOf(p.paramArray, p.count, p.flags)};
+}
 
-NodeWork waitOf(cudaEvent_t event) { return {device::EventWait{lookUp<device::Event>(event)}}; }
+std::shared_ptr<device::Event> eventOf(cudaEvent_t handle) {
+  return lookUp<device::Event>(handle, cudaErrorInvalidValue);
+}
+
+NodeWork recordOf(cudaEvent_t event) { return {device::EventRecord{eventOf(event)}}; }
+
+NodeWork waitOf(cudaEvent_t event) { return {device::EventWait{eventOf(event)}}; }
 
 NodeWork allocationOf(const cudaMemPoolProps& properties, size_t bytes, void*& pointer) {
   require(bytes && properties.allocType == cudaMemAllocationTypePinned &&
@@ -93,6 +105,7 @@ NodeWork conditionalOf(cudaConditionalNodeParams& parameters) {
   device::Conditional conditional{
       parameters.type,
       lookUp<device::Condition>(pointerTo(parameters.handle), cudaErrorInvalidValue)};
+  require(!std::exchange(conditional.condition->hasNode, true));
   const auto handles = std::make_shared<std::vector<cudaGraph_t>>();
   for (unsigned i = 0; i < parameters.size; i++)
     handles->push_back(handleOf(conditional.bodies.emplace_back(std::make_shared<Graph>())));
@@ -101,6 +114,8 @@ NodeWork conditionalOf(cudaConditionalNodeParams& parameters) {
 }
 
 NodeWork workOf(cudaGraphNodeParams& p) {
+  if (int{p.type} == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP)
+    return workOf(older<CUDA_BATCH_MEM_OP_NODE_PARAMS>(p.reserved1));
   switch (p.type) {
   case cudaGraphNodeTypeKernel:
     return isDriverCall() ? workOf(older<CUDA_KERNEL_NODE_PARAMS>(p.reserved1))
@@ -121,7 +136,9 @@ NodeWork workOf(cudaGraphNodeParams& p) {
     return allocationOf(p.alloc.poolProps, p.alloc.bytesize, p.alloc.dptr);
   case cudaGraphNodeTypeMemFree: return freeOf(p.free.dptr);
   case cudaGraphNodeTypeConditional: return conditionalOf(p.conditional);
-  default: unsupported("this type of node");
+  case cudaGraphNodeTypeExtSemaphoreSignal:
+  case cudaGraphNodeTypeExtSemaphoreWait: unsupported("external semaphores");
+  default: refuse(cudaErrorInvalidValue);
   }
 }
 
@@ -140,9 +157,11 @@ void set(cudaGraphExec_t executable, cudaGraphNode_t node, NodeWork work) {
 } // namespace
 
 void cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,
-                      const cudaGraphEdgeData* /*edges*/, size_t count,
+                      const cudaGraphEdgeData* edges, size_t count,
                       cudaGraphNodeParams* parameters) {
-  add(node, graph, after, count, workOf(out(parameters)));
+  add(node, graph, after, edges ? 0 : count, workOf(out(parameters)));
+  if (edges)
+    api::cudaGraphAddDependencies(graph, after, std::vector(count, *node).data(), edges, count);
 }
 
 void cudaGraphNodeSetParams(cudaGraphNode_t node, cudaGraphNodeParams* parameters) {
@@ -328,6 +347,21 @@ void cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node, cudaEvent_t event) {
 void cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t executable, cudaGraphNode_t node,
                                         cudaEvent_t event) {
   set(executable, node, waitOf(event));
+}
+
+void cuGraphAddBatchMemOpNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                              size_t count, const CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  add(node, graph, after, count, workOf(in(parameters)));
+}
+
+void cuGraphBatchMemOpNodeSetParams(CUgraphNode node,
+                                    const CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  set(node, workOf(in(parameters)));
+}
+
+void cuGraphExecBatchMemOpNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  set(executable, node, workOf(in(parameters)));
 }
 
 void cudaGraphAddMemFreeNode(cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after,

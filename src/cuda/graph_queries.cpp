@@ -2,6 +2,7 @@
 #include "cuda/entry.h"
 #include "cuda/graphs.h"
 #include "cuda/launch.h"
+#include "cuda/stream_memory.h"
 #include "cuda/streams.h"
 #include "device/event.h"
 #include "device/graph_memory.h"
@@ -22,6 +23,16 @@ cudaPitchedPtr pitchedOf(const device::Pitched& box, const device::Extent& exten
   const size_t pitch = box.pitch ? box.pitch : extent.width;
   const size_t rows = box.slicePitch ? box.slicePitch / pitch : extent.height;
   return {pointerTo(box.address), pitch, extent.width, rows};
+}
+
+CUmemorytype memoryTypeOf(const device::Pitched& box) {
+  const auto kind = system().memory().classify(box.address, 1);
+  return kind && kind != device::MemoryKind::Pinned ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+}
+
+void requireNodeAttribute(cudaLaunchAttributeID id) {
+  require(id != cudaLaunchAttributeSynchronizationPolicy &&
+          id <= cudaLaunchAttributeNvlinkUtilCentricScheduling);
 }
 
 } // namespace
@@ -68,6 +79,31 @@ void cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, cudaMemcpy3DParms* param
                               .kind = cudaMemcpyDefault};
 }
 
+void cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* parameters) {
+  const auto& [to, from, extent, keepAlive] = get<device::Copy>(node);
+  const auto* source = std::any_cast<CUDA_MEMCPY3D>(&nodeOf(node).work.source);
+  out(parameters) = source ? *source
+                           : CUDA_MEMCPY3D{.srcMemoryType = memoryTypeOf(from),
+                                           .srcHost = pointerTo(from.address),
+                                           .srcDevice = from.address,
+                                           .srcPitch = pitchedOf(from, extent).pitch,
+                                           .srcHeight = pitchedOf(from, extent).ysize,
+                                           .dstMemoryType = memoryTypeOf(to),
+                                           .dstHost = pointerTo(to.address),
+                                           .dstDevice = to.address,
+                                           .dstPitch = pitchedOf(to, extent).pitch,
+                                           .dstHeight = pitchedOf(to, extent).ysize,
+                                           .WidthInBytes = extent.width,
+                                           .Height = extent.height,
+                                           .Depth = extent.depth};
+}
+
+void cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_NODE_PARAMS* parameters) {
+  auto& steps = out(get<device::Poll>(node).isSatisfied.target<MemorySteps>()).steps;
+  out(parameters) = {reinterpret_cast<CUcontext>(&nodeOf(node).context),
+                     static_cast<unsigned>(steps.size()), steps.data()};
+}
+
 void cudaGraphMemsetNodeGetParams(cudaGraphNode_t node, cudaMemsetParams* parameters) {
   const auto& fill = get<device::Fill>(node);
   out(parameters) = {pointerTo(fill.to.address),
@@ -108,14 +144,20 @@ void cudaGraphMemFreeNodeGetParams(cudaGraphNode_t node, void* pointer) {
 void cudaGraphKernelNodeGetAttribute(cudaGraphNode_t node, cudaLaunchAttributeID id,
                                      cudaLaunchAttributeValue* value) {
   const auto& launch = get<Launch>(node);
+  requireNodeAttribute(id);
   out(value) = nodeOf(node).hints[id];
   if (id == cudaLaunchAttributeCooperative) value->cooperative = launch.isCooperative;
   if (id == cudaLaunchAttributePriority) value->priority = launch.priority.value_or(0);
+  if (id == cudaLaunchAttributeDeviceUpdatableKernelNode)
+    value->deviceUpdatableKernelNode = {
+        launch.updatable != nullptr,
+        reinterpret_cast<cudaGraphDeviceNode_t>(launch.updatable.get())};
 }
 
 void cudaGraphKernelNodeSetAttribute(cudaGraphNode_t node, cudaLaunchAttributeID id,
                                      const cudaLaunchAttributeValue* value) {
   Launch launch = get<Launch>(node);
+  requireNodeAttribute(id);
   applyAttribute(launch, id, in(value));
   prepare(launch);
   get<Launch>(node) = std::move(launch);

@@ -1,5 +1,5 @@
 // The shape of graphs, and their executables. Every edge is a full dependency, which is always
-// enough: the data that would weaken one is ignored.
+// enough: the data that would weaken one is only kept to be read back.
 #include "cuda/graphs.h"
 
 #include "cuda/entry.h"
@@ -32,13 +32,9 @@ std::shared_ptr<Executable> executableOf(cudaGraphExec_t handle) {
   return lookUp<Executable>(handle, cudaErrorInvalidValue);
 }
 
-cudaGraph_t handleOf(const std::shared_ptr<Graph>& graph) {
-  return publish<cudaGraph_t>(graph, nullptr);
-}
+cudaGraph_t handleOf(const std::shared_ptr<Graph>& graph) { return publish<cudaGraph_t>(graph); }
 
-cudaGraphNode_t handleOf(Node& node) {
-  return publish<cudaGraphNode_t>(node.shared_from_this(), nullptr);
-}
+cudaGraphNode_t handleOf(Node& node) { return publish<cudaGraphNode_t>(node.shared_from_this()); }
 
 namespace {
 
@@ -48,14 +44,36 @@ void retireNode(Node& node) {
 }
 
 /// Answers a query for a list: with its length if there is no buffer, else with what fits.
-void list(const std::vector<Node*>& nodes, cudaGraphNode_t* buffer, size_t* count,
-          cudaGraphEdgeData* edges = nullptr) {
+void list(const std::vector<Node*>& nodes, cudaGraphNode_t* buffer, size_t* count) {
   const size_t room = in(count);
   *count = buffer ? std::min(room, nodes.size()) : nodes.size();
   if (!buffer) return;
   for (size_t i = 0; i < room; i++) buffer[i] = i < *count ? handleOf(*nodes[i]) : nullptr;
-  if (edges) std::fill_n(edges, room, cudaGraphEdgeData{});
 }
+
+/// The same for edges, of which the caller may ask for either end.
+struct Edges {
+  void add(Node& from, Node& to) {
+    sources.push_back(&from);
+    targets.push_back(&to);
+  }
+
+  void listIn(cudaGraphNode_t* from, cudaGraphNode_t* to, cudaGraphEdgeData* data,
+              size_t* count) const {
+    size_t room = in(count);
+    if (data) std::fill_n(data, room, cudaGraphEdgeData{});
+    for (size_t i = 0; (from || to) && i < std::min(room, sources.size()); i++) {
+      const auto found = targets[i]->edgeData.find(sources[i]);
+      if (found == targets[i]->edgeData.end()) continue;
+      require(data != nullptr, cudaErrorLossyQuery);
+      data[i] = found->second;
+    }
+    if (from && to) list(sources, from, &room);
+    list(to ? targets : sources, to ? to : from, count);
+  }
+
+  std::vector<Node*> sources, targets;
+};
 
 template <class Test>
 std::vector<Node*> nodesWhere(const Graph& graph, Test test) {
@@ -65,11 +83,12 @@ std::vector<Node*> nodesWhere(const Graph& graph, Test test) {
   return nodes;
 }
 
+template <class Change>
 void changeEdges(cudaGraph_t handle, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
-                 size_t count, void (Graph::*change)(Node&, Node&)) {
+                 size_t count, Change change) {
   Graph& graph = *graphOf(handle);
   const std::vector<Node*> sources = nodesOf(from, count), targets = nodesOf(to, count);
-  for (size_t i = 0; i < count; i++) (graph.*change)(*sources[i], *targets[i]);
+  for (size_t i = 0; i < count; i++) change(graph, *sources[i], *targets[i], i);
 }
 
 Node& switchable(cudaGraphExec_t executable, cudaGraphNode_t original) {
@@ -145,6 +164,7 @@ void cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType* type) {
 }
 
 void cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* count) {
+  require(!nodes || in(count) > 0);
   list(nodesWhere(*graphOf(graph), [](const Node&) { return true; }), nodes, count);
 }
 
@@ -154,42 +174,45 @@ void cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t* nodes, size_t* co
 }
 
 void cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t* from, cudaGraphNode_t* to,
-                       cudaGraphEdgeData* edges, size_t* count) {
+                       cudaGraphEdgeData* data, size_t* count) {
   require(!from == !to);
-  std::vector<Node*> sources, targets;
-  for (const auto& node : graphOf(graph)->nodes()) {
-    sources.insert(sources.end(), node->dependencies.begin(), node->dependencies.end());
-    targets.resize(sources.size(), node.get());
-  }
-  size_t room = in(count);
-  list(sources, from, &room, edges);
-  list(targets, to, count);
+  Edges edges;
+  for (const auto& node : graphOf(graph)->nodes())
+    for (Node* dependency : node->dependencies) edges.add(*dependency, *node);
+  edges.listIn(from, to, data, count);
 }
 
-void cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t* nodes,
-                                  cudaGraphEdgeData* edges, size_t* count) {
-  list(nodeOf(node).dependencies, nodes, count, edges);
+void cudaGraphNodeGetDependencies(cudaGraphNode_t handle, cudaGraphNode_t* nodes,
+                                  cudaGraphEdgeData* data, size_t* count) {
+  Node& node = nodeOf(handle);
+  Edges edges;
+  for (Node* dependency : node.dependencies) edges.add(*dependency, node);
+  edges.listIn(nodes, nullptr, data, count);
 }
 
 void cudaGraphNodeGetDependentNodes(cudaGraphNode_t handle, cudaGraphNode_t* nodes,
-                                    cudaGraphEdgeData* edges, size_t* count) {
-  const Node& node = nodeOf(handle);
-  const auto depends = [&](const Node& other) {
-    return std::ranges::count(other.dependencies, &node) > 0;
-  };
-  list(nodesWhere(node.graph, depends), nodes, count, edges);
+                                    cudaGraphEdgeData* data, size_t* count) {
+  Node& node = nodeOf(handle);
+  Edges edges;
+  for (const auto& other : node.graph.nodes())
+    if (std::ranges::count(other->dependencies, &node) > 0) edges.add(node, *other);
+  edges.listIn(nullptr, nodes, data, count);
 }
 
-void cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
-                              const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/,
+void cudaGraphAddDependencies(cudaGraph_t handle, const cudaGraphNode_t* from,
+                              const cudaGraphNode_t* to, const cudaGraphEdgeData* data,
                               size_t count) {
-  changeEdges(graph, from, to, count, &Graph::addEdge);
+  changeEdges(handle, from, to, count, [&](Graph& graph, Node& source, Node& target, size_t i) {
+    graph.addEdge(source, target, data ? data[i] : cudaGraphEdgeData{});
+  });
 }
 
-void cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
-                                 const cudaGraphNode_t* to, const cudaGraphEdgeData* /*edges*/,
+void cudaGraphRemoveDependencies(cudaGraph_t handle, const cudaGraphNode_t* from,
+                                 const cudaGraphNode_t* to, const cudaGraphEdgeData* /*data*/,
                                  size_t count) {
-  changeEdges(graph, from, to, count, &Graph::removeEdge);
+  changeEdges(handle, from, to, count, [](Graph& graph, Node& source, Node& target, size_t) {
+    graph.removeEdge(source, target);
+  });
 }
 
 void cudaGraphDebugDotPrint(cudaGraph_t graph, const char* path, unsigned /*flags*/) {
@@ -205,18 +228,19 @@ void cudaGraphDebugDotPrint(cudaGraph_t graph, const char* path, unsigned /*flag
 void cudaGraphInstantiate(cudaGraphExec_t* handle, cudaGraph_t source, unsigned long long flags) {
   const device::Context& context = currentContext();
   const auto graph = graphOf(source);
-  require(handle && flags < 2 * cudaGraphInstantiateFlagUseNodePriority);
+  require(handle && flags < 2 * cudaGraphInstantiateFlagUseNodePriority &&
+          !(flags & cudaGraphInstantiateFlagUpload));
   require(graph->executable.expired() || !graph->isUnique(), cudaErrorNotSupported);
   const auto executable = std::make_shared<Executable>(*graph, flags);
   graph->executable = executable;
-  *handle = publish<cudaGraphExec_t>(executable, &context);
+  *handle = publish<cudaGraphExec_t>(executable, {&context});
 }
 
 void cudaGraphInstantiateWithParams(cudaGraphExec_t* handle, cudaGraph_t graph,
                                     cudaGraphInstantiateParams* parameters) {
   out(parameters).errNode_out = nullptr;
   parameters->result_out = cudaGraphInstantiateError;
-  api::cudaGraphInstantiate(handle, graph, parameters->flags);
+  api::cudaGraphInstantiate(handle, graph, parameters->flags & ~cudaGraphInstantiateFlagUpload);
   parameters->result_out = cudaGraphInstantiateSuccess;
 }
 
@@ -226,11 +250,12 @@ void cudaGraphExecDestroy(cudaGraphExec_t handle) {
 }
 
 void cudaGraphExecGetFlags(cudaGraphExec_t handle, unsigned long long* flags) {
-  out(flags) = executableOf(handle)->flags() & ~cudaGraphInstantiateFlagUpload;
+  out(flags) = executableOf(handle)->flags();
 }
 
 void cudaGraphLaunch(cudaGraphExec_t handle, cudaStream_t stream) {
-  executableOf(handle)->launch(*streamOf(stream));
+  const auto queue = streamOf(stream);
+  executableOf(handle)->launch(*queue);
 }
 
 /// Instantiating has already compiled the kernels, which leaves nothing to upload.
@@ -260,8 +285,7 @@ void cudaGraphNodeGetEnabled(cudaGraphExec_t executable, cudaGraphNode_t node,
 void cudaUserObjectCreate(cudaUserObject_t* handle, void* data, cudaHostFn_t destroy,
                           unsigned references, unsigned flags) {
   require(handle && destroy && references && flags == cudaUserObjectNoDestructorSync);
-  *handle =
-      publish<cudaUserObject_t>(std::make_shared<UserObject>(destroy, data, references), nullptr);
+  *handle = publish<cudaUserObject_t>(std::make_shared<UserObject>(destroy, data, references));
 }
 
 void cudaUserObjectRetain(cudaUserObject_t handle, unsigned count) {

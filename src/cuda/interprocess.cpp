@@ -3,6 +3,7 @@
 #include "device/event.h"
 #include "device/mapping.h"
 #include "device/pool.h"
+#include "jit/runtime/atomics_gate.h"
 #include "support/bits.h"
 #include "support/error.h"
 
@@ -29,6 +30,7 @@ struct Ticket {
 };
 
 Ticket exportMemory(const Allocation& allocation) {
+  jit::AtomicsGate::stayShared();
   currentContext().synchronize();
   device::Memory& memory = system().memory();
   return {.process = getpid(),
@@ -62,6 +64,7 @@ void unmap(uint64_t address, uint64_t bytes) {
 void* importMemory(const Ticket& ticket) {
   const device::Context& context = currentContext();
   const uint64_t address = map(ticket);
+  jit::AtomicsGate::stayShared();
   system().memory().adopt({.address = address,
                            .bytes = ticket.bytes,
                            .origin = Allocation::Origin::Imported,
@@ -97,6 +100,7 @@ void cudaIpcCloseMemHandle(void* pointer) {
 }
 
 void cudaIpcGetEventHandle(cudaIpcEventHandle_t* handle, cudaEvent_t source) {
+  require(handle && source);
   const auto event = lookUp<Event>(source);
   require(event->flags() & cudaEventInterprocess, cudaErrorInvalidResourceHandle);
   if (!event->counters()) {
@@ -110,6 +114,10 @@ void cudaIpcGetEventHandle(cudaIpcEventHandle_t* handle, cudaEvent_t source) {
 }
 
 void cudaIpcOpenEventHandle(cudaEvent_t* event, cudaIpcEventHandle_t handle) {
+  currentContext();
+  require(event != nullptr);
+  require(std::bit_cast<Ticket>(handle).format == Ticket::currentFormat,
+          cudaErrorMapBufferObjectFailed);
   const std::shared_ptr<Event::Counters> counters(
       pointerTo<Event::Counters>(map(std::bit_cast<Ticket>(handle))),
       [](Event::Counters* mapped) { unmap(addressOf(mapped), sizeof *mapped); });
@@ -120,7 +128,7 @@ void cudaIpcOpenEventHandle(cudaEvent_t* event, cudaIpcEventHandle_t handle) {
 /// Each exported pointer says all that its importer needs, so a pool's own file is empty.
 void cudaMemPoolExportToShareableHandle(void* shareable, cudaMemPool_t pool,
                                         cudaMemAllocationHandleType type, unsigned flags) {
-  lookUp<device::Pool>(pool, cudaErrorInvalidValue);
+  require(lookUp<device::Pool>(pool, cudaErrorInvalidValue)->handleTypes() == type);
   require(shareable && type == cudaMemHandleTypePosixFileDescriptor && flags == 0);
   *static_cast<int*>(shareable) = dup(Descriptor::inMemory("heddle-pool").number());
 }
@@ -129,13 +137,13 @@ void cudaMemPoolImportFromShareableHandle(cudaMemPool_t* pool, void* shareable,
                                           cudaMemAllocationHandleType type, unsigned flags) {
   require(pool && type == cudaMemHandleTypePosixFileDescriptor && flags == 0 &&
           fcntl(static_cast<int>(addressOf(shareable)), F_GETFD) >= 0);
-  *pool =
-      publish<cudaMemPool_t>(std::make_shared<device::Pool>(currentDevice().ordinal()), nullptr);
+  *pool = publish<cudaMemPool_t>(std::make_shared<device::Pool>(currentDevice().ordinal()));
 }
 
 void cudaMemPoolExportPointer(cudaMemPoolPtrExportData* data, void* pointer) {
-  out(data) = std::bit_cast<cudaMemPoolPtrExportData>(
-      exportMemory(allocationAround(pointer, Allocation::Origin::Pool)));
+  const Allocation allocation = allocationAround(pointer, Allocation::Origin::Pool);
+  require(allocation.pool->handleTypes() != cudaMemHandleTypeNone);
+  out(data) = std::bit_cast<cudaMemPoolPtrExportData>(exportMemory(allocation));
 }
 
 void cudaMemPoolImportPointer(void** pointer, cudaMemPool_t pool, cudaMemPoolPtrExportData* data) {

@@ -3,8 +3,10 @@
 #include "cuda/entry.h"
 #include "cuda/registration.h"
 #include "cuda/thread_state.h"
+#include "device/capture.h"
 #include "device/event.h"
 #include "device/launch.h"
+#include "device/updatable_launch.h"
 
 namespace heddle::cuda {
 namespace {
@@ -22,6 +24,7 @@ std::vector<std::byte> packedArguments(const device::Function& function, void** 
       refuse(cudaErrorInvalidValue);
   }
   require(buffer || size == 0);
+  require(size <= function.parameterBytes(), cudaErrorLaunchOutOfResources);
   std::vector bytes(buffer, buffer + size);
   bytes.resize(function.parameterBytes());
   return bytes;
@@ -40,21 +43,55 @@ void countBlocks(device::Launch& launch) {
   launch.grid = {along(0), along(1), along(2)};
 }
 
+std::shared_ptr<device::Event> untimedEvent(cudaEvent_t handle) {
+  auto event = lookUp<device::Event>(handle);
+  require(event->flags() & cudaEventDisableTiming, cudaErrorNotSupported);
+  return event;
+}
+
+/// A launch that fails spoils the stream's capture.
+device::Launch launchFor(device::Stream& stream, const cudaKernelNodeParams& parameters,
+                         std::span<const cudaLaunchAttribute> attributes) try {
+  device::Launch launch = launchOf(parameters, stream.context(), attributes);
+  if (launch.updatable || launch.function->calls("cudaGraphLaunch"))
+    require(stream.capture() != nullptr, cudaErrorNotSupported);
+  return launch;
+} catch (const device::Failure& failure) {
+  if (const auto capture = stream.capture()) capture->spoil(failure.code);
+  throw;
+}
+
+/// Notes on the edges to the node just captured that it may overlap the kernels before it.
+void markProgrammatic(device::Stream& stream) {
+  device::Node& node = *device::Capture::frontier(stream).front();
+  for (device::Node* before : node.dependencies)
+    if (before->as<device::Launch>())
+      node.edgeData[before] = {cudaGraphKernelNodePortProgrammatic, 0,
+                               cudaGraphDependencyTypeProgrammatic};
+}
+
 void launchOn(cudaStream_t handle, const void* function, dim3 grid, dim3 block, size_t sharedBytes,
               void** arguments, void** extra = nullptr,
               std::span<const cudaLaunchAttribute> attributes = {}) {
   const auto stream = streamOf(handle);
-  const auto shared = static_cast<unsigned>(std::min<size_t>(sharedBytes, UINT32_MAX));
+  const auto shared = static_cast<unsigned>(sharedBytes); // As CUDA does.
   const cudaKernelNodeParams parameters{
       const_cast<void*>(function), grid, block, shared, arguments, extra};
-  const auto task = stream->enqueue(launchOf(parameters, stream->context(), attributes));
-  // These events may be recorded as late as the kernel's end.
-  for (const cudaLaunchAttribute& attribute : attributes) {
-    if (attribute.id == cudaLaunchAttributeProgrammaticEvent)
-      stream->record(lookUp<device::Event>(attribute.val.programmaticEvent.event));
-    if (attribute.id == cudaLaunchAttributeLaunchCompletionEvent)
-      stream->record(lookUp<device::Event>(attribute.val.launchCompletionEvent.event));
+  device::Launch launch = launchFor(*stream, parameters, attributes);
+  std::vector<std::shared_ptr<device::Event>> events;
+  bool isProgrammatic = false;
+  for (const auto& [id, padding, value] : attributes) {
+    if (id == cudaLaunchAttributeProgrammaticEvent)
+      events.push_back(untimedEvent(value.programmaticEvent.event));
+    if (id == cudaLaunchAttributeLaunchCompletionEvent)
+      events.push_back(untimedEvent(value.launchCompletionEvent.event));
+    if (id == cudaLaunchAttributeProgrammaticStreamSerialization)
+      isProgrammatic = value.programmaticStreamSerializationAllowed != 0;
   }
+  const auto task = stream->enqueue(std::move(launch));
+  if (!task && isProgrammatic) markProgrammatic(*stream);
+  // These may be recorded as late as the kernel's end.
+  for (const auto& event : events) stream->record(event);
   if (task && system().launchesBlock()) stream->context().synchronize(task);
 }
 
@@ -76,9 +113,13 @@ void applyAttribute(device::Launch& launch, cudaLaunchAttributeID id,
     if (launch.cluster == Dim3{0, 0, 0}) launch.cluster.reset();
     break;
   case cudaLaunchAttributeDeviceUpdatableKernelNode:
-    if (value.deviceUpdatableKernelNode.deviceUpdatable) unsupported("device-updatable nodes");
+    if (!value.deviceUpdatableKernelNode.deviceUpdatable) break;
+    if (!launch.updatable) launch.updatable = std::make_shared<device::UpdatableLaunch>();
+    // CUDA answers in the caller's attribute, although that is declared constant.
+    const_cast<cudaLaunchAttributeValue&>(value).deviceUpdatableKernelNode.devNode =
+        publish<cudaGraphDeviceNode_t>(launch.updatable, {&launch.function->module().context()});
     break;
-  default: break;
+  default: require(id <= cudaLaunchAttributeNvlinkUtilCentricScheduling);
   }
 }
 

@@ -60,7 +60,7 @@ void cuParamSetv(CUfunction function, int offset, void* value, unsigned bytes) {
 
 void cuLaunchGridAsync(CUfunction function, int width, int height, CUstream stream) {
   Settings& settings = settingsOf(function);
-  size_t size = settings.arguments.size();
+  size_t size = std::min<size_t>(settings.arguments.size(), functionOf(function)->parameterBytes());
   void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, settings.arguments.data(),
                    CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
   api::cuLaunchKernel(function, width, height, 1, settings.block.x, settings.block.y,

@@ -1,91 +1,75 @@
-// The driver's linker. Its output holds the objects themselves, which are linked again on loading.
+// The driver's linker. Its output is a bundle of the objects, which are linked again on loading.
 #include "cuda/entry.h"
-#include "cuda/modules.h"
+#include "cuda/loading.h"
+#include "image/link_inputs.h"
+#include "support/error.h"
 
-#include <cstring>
-
-namespace heddle::cuda {
+namespace heddle::cuda::api {
 namespace {
-
-/// Ends in the format's version. Then come the count of objects, and each one's size and bytes.
-constexpr std::string_view magic = "\x7fHeddleLink1";
 
 struct Link {
   JitOptions options;
-  std::vector<std::string> objects;
+  std::vector<std::string> objects; ///< Cubins first, since the first decides what runs.
   std::string output;
 };
 
-void appendNumber(std::string& bytes, uint64_t number) {
-  bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
-}
-
-uint64_t takeNumber(const char*& next) {
-  uint64_t number = 0;
-  std::memcpy(&number, next, sizeof number);
-  next += sizeof number;
-  return number;
-}
-
-void add(CUlinkState handle, CUjitInputType type, std::string bytes, std::string_view name) {
-  const auto link = lookUp<Link>(handle);
-  // Heddle has these functions built in.
-  if (name.ends_with("libcudadevrt.a")) return;
-  if (type != CU_JIT_INPUT_PTX && type != CU_JIT_INPUT_FATBINARY && type != CU_JIT_INPUT_CUBIN)
-    unsupported("host objects, archives or NVVM IR");
-  if (type == CU_JIT_INPUT_PTX) bytes.resize(std::strlen(bytes.c_str()));
-  link->objects.push_back(std::move(bytes));
+void add(Link& link, CUjitInputType type, const std::string& bytes, const std::string& name) {
+  require(static_cast<unsigned>(type) < CU_JIT_NUM_INPUT_TYPES);
+  if (type == CU_JIT_INPUT_NVVM) unsupported("NVVM IR");
+  const arch::Board& board = system().board();
+  const bool isForHost = type == CU_JIT_INPUT_OBJECT || type == CU_JIT_INPUT_LIBRARY;
+  const cudaError_t code = isForHost                  ? cudaErrorUnknown
+                           : type == CU_JIT_INPUT_PTX ? cudaErrorInvalidPtx
+                                                      : cudaErrorInvalidKernelImage;
+  try {
+    for (image::LinkInput& input : image::readLinkInputs(bytes, name, isForHost, board)) {
+      if (type == CU_JIT_INPUT_CUBIN && input.isPtx) fail("{} is not a cubin", name);
+      link.objects.insert(input.isPtx ? link.objects.end() : link.objects.begin(),
+                          std::move(input.bytes));
+    }
+  } catch (const Error& error) {
+    link.options.reportError(error.what());
+    refuse(code);
+  }
 }
 
 } // namespace
 
-std::optional<image::Binary> readLinked(const char* image, std::string name) {
-  if (std::strncmp(image, magic.data(), magic.size()) != 0) return std::nullopt;
-  const char* next = image + magic.size();
-  image::Binary binary{std::move(name)};
-  for (uint64_t left = takeNumber(next); left > 0; left--) {
-    const uint64_t size = takeNumber(next);
-    binary.objects.emplace_back(next, size);
-    next += size;
-  }
-  require(!binary.objects.empty(), cudaErrorInvalidKernelImage);
-  binary.bytes = binary.objects.front();
-  return binary;
-}
-
-namespace api {
-
 void cuLinkCreate_v2(unsigned count, CUjit_option* keys, void** values, CUlinkState* handle) {
   const device::Context& context = currentContext();
   require(handle != nullptr);
-  *handle = publish<CUlinkState>(std::make_shared<Link>(JitOptions(count, keys, values)), &context);
+  *handle =
+      publish<CUlinkState>(std::make_shared<Link>(JitOptions(count, keys, values)), {&context});
 }
 
 void cuLinkAddData_v2(CUlinkState handle, CUjitInputType type, void* data, size_t size,
                       const char* name, unsigned /*count*/, CUjit_option* /*keys*/,
                       void** /*values*/) {
+  const auto link = lookUp<Link>(handle);
   require(data && size);
-  add(handle, type, {static_cast<const char*>(data), size}, name ? name : "");
+  add(*link, type, {static_cast<const char*>(data), size}, name ? name : "input");
 }
 
 void cuLinkAddFile_v2(CUlinkState handle, CUjitInputType type, const char* path, unsigned /*count*/,
                       CUjit_option* /*keys*/, void** /*values*/) {
-  std::string bytes = readBinaryFile(path);
-  add(handle, type, std::move(bytes), path);
+  const auto link = lookUp<Link>(handle);
+  const std::string bytes = readBinaryFile(path);
+  add(*link, type, bytes, path);
 }
 
 void cuLinkComplete(CUlinkState handle, void** image, size_t* size) {
   const auto link = lookUp<Link>(handle);
-  require(!link->objects.empty());
-  std::string& output = link->output = magic;
-  appendNumber(output, link->objects.size());
-  for (const std::string& object : link->objects) {
-    appendNumber(output, object.size());
-    output += object;
+  require(image != nullptr);
+  if (link->objects.empty()) link->objects.emplace_back(".version 1.4\n.target sm_10\n");
+  link->output = bundle(link->objects);
+  device::Library library(binaryAt(link->output.data(), "linked module", link->options));
+  try {
+    load(library, link->options);
+  } catch (const device::Failure&) {
+    refuse(cudaErrorUnknown); // CUDA has no better code for what stops a link.
   }
-  loadLibrary(*readLinked(output.data(), "linked module"), link->options);
-  out(image) = output.data();
-  setIfAsked(size, output.size());
+  *image = link->output.data();
+  setIfAsked(size, link->output.size());
 }
 
 void cuLinkDestroy(CUlinkState handle) {
@@ -93,5 +77,4 @@ void cuLinkDestroy(CUlinkState handle) {
   retire(handle);
 }
 
-} // namespace api
-} // namespace heddle::cuda
+} // namespace heddle::cuda::api

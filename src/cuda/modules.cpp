@@ -1,132 +1,93 @@
 // Modules, which belong to one context, and libraries, which every context loads as it needs them.
-#include "cuda/modules.h"
-
 #include "cuda/contexts.h"
 #include "cuda/entry.h"
+#include "cuda/loading.h"
 #include "cuda/registration.h"
-#include "support/files.h"
-#include "support/message.h"
 
-namespace heddle::cuda {
+namespace heddle::cuda::api {
 namespace {
 
 using device::Library;
 using device::Module;
 
-/// What a CUmodule or a CUlibrary stands for.
-struct Loaded {
-  /// Its module in the context that it belongs to, or else in the current one.
-  std::shared_ptr<Module> module() const {
-    return (context ? *context : currentContext()).module(library);
-  }
+/// Stands at the address of a module's library if cuModuleLoad made it, and so may unload it.
+struct OwnedByModule {};
 
+/// What a CUlibrary stands for. The handle is the library's address.
+struct LibraryHandle {
   std::shared_ptr<Library> library;
-  device::Context* context = nullptr;
+  bool isUnloadable; ///< The runtime's own are not.
   std::mutex mutex;
-  std::map<uint32_t, void*> kernels; ///< The handles given out, by function index.
+  std::map<uint32_t, CUkernel> kernels; ///< Those given out, by function index.
 };
 
-/// Finds a library's or module's handle again from one of its kernels.
-struct Owner {
-  void* handle;
-};
+CUmodule handleOf(const std::shared_ptr<Module>& module) {
+  return publish<CUmodule>(module, {&module->context(), module->library().get()});
+}
 
-image::Binary binaryAt(const void* image, std::string name, const JitOptions& options) {
-  require(image != nullptr);
-  if (auto linked = readLinked(static_cast<const char*>(image), name)) return *linked;
+CUlibrary handleOf(const std::shared_ptr<Library>& library, bool isUnloadable) {
+  publishAs(library.get(), std::make_shared<LibraryHandle>(library, isUnloadable),
+            {.code = library.get()});
+  return reinterpret_cast<CUlibrary>(library.get());
+}
+
+CUkernel kernelHandle(LibraryHandle& owner, uint32_t index) {
+  const std::string& name = owner.library->code().functions[index].name;
+  const std::lock_guard lock(owner.mutex);
+  CUkernel& handle = owner.kernels[index];
+  if (!handle)
+    handle = publish<CUkernel>(std::make_shared<Kernel>(owner.library, name),
+                               {.code = owner.library.get()});
+  return handle;
+}
+
+void loadModule(CUmodule* handle, device::Context& context, image::Binary binary,
+                const JitOptions& options) {
+  require(handle != nullptr);
+  const auto library = std::make_shared<Library>(std::move(binary));
+  load(*library, options);
+  *handle = handleOf(context.module(library));
+  publishAs(library.get(), std::make_shared<OwnedByModule>(), {&context, library.get()});
+}
+
+void loadLibrary(CUlibrary* handle, image::Binary binary, const JitOptions& options) {
+  system();
+  require(handle != nullptr);
+  const auto library = std::make_shared<Library>(std::move(binary));
+  *handle = handleOf(library, true);
   try {
-    return image::copyBinary(image, std::move(name));
-  } catch (const Error& error) {
-    options.reportError(error.what());
-    refuse(cudaErrorInvalidKernelImage);
+    load(*library, options);
+  } catch (const device::Failure&) { // NOLINT(bugprone-empty-catch)
+    // CUDA loads a library lazily. This fails again, with the same code, at the first use.
   }
 }
 
-void* load(image::Binary binary, const JitOptions& options, device::Context* context) {
-  system();
-  const auto loaded = std::make_shared<Loaded>(loadLibrary(std::move(binary), options), context);
-  publishAs(loaded->library.get(), std::make_shared<Owner>(loaded.get()));
-  return publish<void*>(loaded, context);
+std::shared_ptr<Module> moduleOf(CUlibrary handle) {
+  const auto library = lookUp<LibraryHandle>(handle)->library;
+  return currentContext().module(library);
 }
 
-void unload(const void* handle) {
-  const auto loaded = lookUp<Loaded>(handle);
-  retire(handle);
-  retire(loaded->library.get());
-  for (const auto& [index, kernel] : loaded->kernels) retire(kernel);
-  unloadEverywhere(*loaded->library);
+void findGlobal(CUdeviceptr* address, size_t* bytes, Module& module, const char* name) {
+  require((address || bytes) && in(name) != '\0' && !module.library()->findKernel(name));
+  const Symbol symbol = symbolOf(module, name, cudaErrorSymbolNotFound);
+  setIfAsked(address, symbol.address);
+  setIfAsked(bytes, symbol.bytes);
 }
 
-/// A CUfunction if `loaded` is a module, and otherwise a CUkernel.
-void* kernelHandle(Loaded& loaded, uint32_t index) {
-  const std::lock_guard lock(loaded.mutex);
-  if (const auto found = loaded.kernels.find(index); found != loaded.kernels.end())
-    return found->second;
-  const std::string& name = loaded.library->code().functions[index].name;
-  return loaded.kernels[index] =
-             loaded.context
-                 ? publish<void*>(loaded.module()->function(index), loaded.context)
-                 : publish<void*>(std::make_shared<Kernel>(loaded.library, name), nullptr);
-}
-
-std::vector<uint32_t> kernelIndices(const Loaded& loaded) {
-  std::vector<uint32_t> indices;
-  for (const ir::Declaration& function : loaded.library->code().functions)
-    if (const auto index = loaded.library->findKernel(function.name)) indices.push_back(*index);
-  return indices;
+template <class Handle, class Make>
+void enumerate(Handle* handles, size_t room, Library& library, Make make) {
+  require(handles != nullptr);
+  const std::vector<uint32_t> indices = kernelsOf(library);
+  for (size_t i = 0; i < std::min(room, indices.size()); i++) handles[i] = make(indices[i]);
 }
 
 } // namespace
-
-JitOptions::JitOptions(unsigned count, const CUjit_option* keys, void** values) {
-  require(count == 0 || (keys && values));
-  const auto slot = [&](CUjit_option key) -> void** {
-    const CUjit_option* found = std::find(keys, keys + count, key);
-    return found == keys + count ? nullptr : values + (found - keys);
-  };
-  const auto emptyLog = [&](CUjit_option bufferKey, CUjit_option sizeKey) -> std::span<char> {
-    void **buffer = slot(bufferKey), **size = slot(sizeKey);
-    if (!buffer || !*buffer || !size || !*size) return {};
-    const std::span log(static_cast<char*>(*buffer), static_cast<unsigned>(addressOf(*size)));
-    log.front() = '\0';
-    return log;
-  };
-  emptyLog(CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES);
-  errorLog_ = emptyLog(CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
-  errorLogSize_ = slot(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
-}
-
-void JitOptions::reportError(std::string_view text) const {
-  if (errorLog_.empty()) return sayText(text);
-  copyText(errorLog_.data(), static_cast<int>(errorLog_.size()), text);
-  *errorLogSize_ = pointerTo(std::min(text.size(), errorLog_.size() - 1));
-}
-
-std::shared_ptr<Library> loadLibrary(image::Binary binary, const JitOptions& options) {
-  const bool isText = !binary.wrapper && binary.bytes.find('\0') >= binary.bytes.size() - 1;
-  auto library = std::make_shared<Library>(std::move(binary));
-  const auto report = [&](std::string_view text) { options.reportError(text); };
-  if (isText)
-    library->check(report);
-  else
-    library->load(report);
-  return library;
-}
-
-std::string readBinaryFile(const char* path) {
-  auto bytes = tryReadFile(&in(path));
-  require(bytes.has_value(), cudaErrorFileNotFound);
-  return std::move(*bytes);
-}
-
-namespace api {
 
 void cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* keys,
                         void** values) {
   device::Context& context = currentContext();
   const JitOptions options(count, keys, values);
-  require(module != nullptr);
-  *module = static_cast<CUmodule>(load(binaryAt(image, "module", options), options, &context));
+  loadModule(module, context, binaryAt(image, "module", options), options);
 }
 
 void cuModuleLoadData(CUmodule* module, const void* image) {
@@ -135,70 +96,97 @@ void cuModuleLoadData(CUmodule* module, const void* image) {
 
 void cuModuleLoad(CUmodule* module, const char* path) {
   device::Context& context = currentContext();
-  std::string bytes = readBinaryFile(path);
-  require(module != nullptr);
-  *module = static_cast<CUmodule>(
-      load({path, nullptr, std::move(bytes)}, {0, nullptr, nullptr}, &context));
+  loadModule(module, context, binaryInFile(path), {});
+}
+
+void cuModuleUnload(CUmodule module) {
+  const auto library = lookUp<Module>(module)->library();
+  lookUp<OwnedByModule>(library.get(), cudaErrorNotPermitted);
+  unloadEverywhere(*library);
+}
+
+void cuModuleGetFunction(CUfunction* function, CUmodule handle, const char* name) {
+  const auto module = lookUp<Module>(handle);
+  out(function) = cuda::handleOf(module->function(kernelNamed(*module->library(), name)));
+}
+
+void cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
+  require(count != nullptr);
+  *count = static_cast<unsigned>(kernelsOf(*lookUp<Module>(module)->library()).size());
+}
+
+void cuModuleEnumerateFunctions(CUfunction* functions, unsigned count, CUmodule handle) {
+  const auto module = lookUp<Module>(handle);
+  enumerate(functions, count, *module->library(),
+            [&](uint32_t index) { return cuda::handleOf(module->function(index)); });
+}
+
+void cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
+  findGlobal(address, bytes, *lookUp<Module>(module), name);
+}
+
+void cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) { out(mode) = CU_MODULE_LAZY_LOADING; }
+
+void cuFuncGetModule(CUmodule* module, CUfunction function) {
+  require(module && function);
+  *module = handleOf(functionOf(function)->module().shared_from_this());
 }
 
 void cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* keys, void** values,
                        unsigned count, CUlibraryOption* /*libraryKeys*/, void** /*libraryValues*/,
                        unsigned /*libraryCount*/) {
   const JitOptions options(count, keys, values);
-  require(library != nullptr);
-  *library = static_cast<CUlibrary>(load(binaryAt(image, "library", options), options, nullptr));
+  loadLibrary(library, binaryAt(image, "library", options), options);
 }
 
 void cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_option* keys, void** values,
                            unsigned count, CUlibraryOption* /*libraryKeys*/,
                            void** /*libraryValues*/, unsigned /*libraryCount*/) {
-  std::string bytes = readBinaryFile(path);
-  require(library != nullptr);
-  *library = static_cast<CUlibrary>(
-      load({path, nullptr, std::move(bytes)}, {count, keys, values}, nullptr));
+  loadLibrary(library, binaryInFile(path), {count, keys, values});
 }
 
-void cuModuleUnload(CUmodule module) { unload(module); }
-
-void cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  const auto loaded = lookUp<Loaded>(module);
-  const auto index = loaded->library->findKernel(&in(name));
-  require(index.has_value(), cudaErrorSymbolNotFound);
-  out(function) = static_cast<CUfunction>(kernelHandle(*loaded, *index));
+void cuLibraryUnload(CUlibrary library) {
+  const auto handle = lookUp<LibraryHandle>(library);
+  require(handle->isUnloadable, cudaErrorNotPermitted);
+  unloadEverywhere(*handle->library);
 }
 
-void cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
-  out(count) = static_cast<unsigned>(kernelIndices(*lookUp<Loaded>(module)).size());
+void cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
+  const auto handle = lookUp<LibraryHandle>(library);
+  out(kernel) = kernelHandle(*handle, kernelNamed(*handle->library, name));
 }
 
-void cuModuleEnumerateFunctions(CUfunction* functions, unsigned count, CUmodule module) {
-  const auto loaded = lookUp<Loaded>(module);
-  const std::vector<uint32_t> indices = kernelIndices(*loaded);
-  require(functions != nullptr);
-  for (size_t i = 0; i < count && i < indices.size(); i++)
-    functions[i] = static_cast<CUfunction>(kernelHandle(*loaded, indices[i]));
+void cuLibraryGetKernelCount(unsigned* count, CUlibrary library) {
+  require(count != nullptr);
+  *count = static_cast<unsigned>(kernelsOf(*lookUp<LibraryHandle>(library)->library).size());
 }
 
-void cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
-  const Symbol symbol =
-      symbolOf(*lookUp<Loaded>(module)->module(), &in(name), cudaErrorSymbolNotFound);
-  setIfAsked(address, symbol.address);
-  setIfAsked(bytes, symbol.bytes);
+void cuLibraryEnumerateKernels(CUkernel* kernels, unsigned count, CUlibrary library) {
+  const auto handle = lookUp<LibraryHandle>(library);
+  enumerate(kernels, count, *handle->library,
+            [&](uint32_t index) { return kernelHandle(*handle, index); });
 }
 
-void cuModuleGetLoadingMode(CUmoduleLoadingMode* mode) { out(mode) = CU_MODULE_LAZY_LOADING; }
-
-/// A library's handle serves as its module in every context.
 void cuLibraryGetModule(CUmodule* module, CUlibrary library) {
-  lookUp<Loaded>(library)->module();
-  out(module) = reinterpret_cast<CUmodule>(library);
+  out(module) = handleOf(moduleOf(library));
 }
 
-void cuFuncGetModule(CUmodule* module, CUfunction function) {
-  const auto owner = tryLookUp<Owner>(functionOf(function)->module().library().get());
-  if (!owner) unsupported("the runtime API's kernels");
-  out(module) = static_cast<CUmodule>(owner->handle);
+void cuLibraryGetGlobal(CUdeviceptr* address, size_t* bytes, CUlibrary library, const char* name) {
+  require(in(name) != '\0');
+  findGlobal(address, bytes, *moduleOf(library), name);
 }
 
-} // namespace api
-} // namespace heddle::cuda
+void cuLibraryGetManaged(CUdeviceptr* address, size_t* bytes, CUlibrary library, const char* name) {
+  require(in(name) != '\0');
+  Library& code = *lookUp<LibraryHandle>(library)->library;
+  const auto index = code.findVariable(name);
+  require(index && code.code().variables[*index].isManaged, cudaErrorSymbolNotFound);
+  api::cuLibraryGetGlobal(address, bytes, library, name);
+}
+
+void cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {
+  require(library != nullptr);
+  *library = handleOf(lookUp<Kernel>(kernel)->library(), false);
+}
+
+} // namespace heddle::cuda::api

@@ -21,6 +21,21 @@ device::Device& deviceWithPools(int ordinal) {
   return device;
 }
 
+device::PoolChoice& poolsAt(cudaMemLocation location, cudaMemAllocationType type) {
+  const bool isManaged = type == cudaMemAllocationTypeManaged;
+  require(isManaged ||
+          (type == cudaMemAllocationTypePinned && location.type != cudaMemLocationTypeInvalid));
+  const bool isOnDevice = location.type == cudaMemLocationTypeDevice;
+  return deviceWithPools(isOnDevice ? location.id : 0)
+      .pools(isManaged    ? MemoryKind::Managed
+             : isOnDevice ? MemoryKind::Device
+                          : MemoryKind::Pinned);
+}
+
+device::PoolChoice& poolsLike(const Pool& pool) {
+  return system().device(static_cast<int>(pool.device())).pools(pool.kind());
+}
+
 bool isSwitch(cudaMemPoolAttr attribute) { return attribute < cudaMemPoolAttrReleaseThreshold; }
 
 void allocate(void** pointer, size_t bytes, Pool& pool, device::Stream& stream) {
@@ -40,7 +55,8 @@ void allocate(void** pointer, size_t bytes, Pool& pool, device::Stream& stream) 
 void cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t handle) {
   const auto stream = streamOf(handle);
   const auto ordinal = static_cast<int>(stream->context().device().ordinal());
-  allocate(pointer, bytes, *deviceWithPools(ordinal).currentPool.load(), *stream);
+  allocate(pointer, bytes, *deviceWithPools(ordinal).pools(MemoryKind::Device).current.load(),
+           *stream);
 }
 
 void cudaMallocFromPoolAsync(void** pointer, size_t bytes, cudaMemPool_t pool,
@@ -72,46 +88,57 @@ void cudaFreeAsync(void* pointer, cudaStream_t handle) {
       [address](cudaError_t) { device::System::get().memory().release(address); }});
 }
 
+void cudaMemGetDefaultMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
+                              cudaMemAllocationType type) {
+  out(pool) = publish<cudaMemPool_t>(poolsAt(in(location), type).standard);
+}
+
+void cudaMemGetMemPool(cudaMemPool_t* pool, cudaMemLocation* location, cudaMemAllocationType type) {
+  out(pool) = publish<cudaMemPool_t>(poolsAt(in(location), type).current.load());
+}
+
+void cudaMemSetMemPool(cudaMemLocation* location, cudaMemAllocationType type,
+                       cudaMemPool_t handle) {
+  device::PoolChoice& pools = poolsAt(in(location), type);
+  const auto pool = poolOf(handle);
+  require(&pools == &poolsLike(*pool));
+  pools.current = pool;
+}
+
 void cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int ordinal) {
-  out(pool) = publish<cudaMemPool_t>(deviceWithPools(ordinal).defaultPool, nullptr);
+  cudaMemLocation location{cudaMemLocationTypeDevice, ordinal};
+  api::cudaMemGetDefaultMemPool(pool, &location, cudaMemAllocationTypePinned);
 }
 
 void cudaDeviceGetMemPool(cudaMemPool_t* pool, int ordinal) {
-  out(pool) = publish<cudaMemPool_t>(deviceWithPools(ordinal).currentPool.load(), nullptr);
+  cudaMemLocation location{cudaMemLocationTypeDevice, ordinal};
+  api::cudaMemGetMemPool(pool, &location, cudaMemAllocationTypePinned);
 }
 
-void cudaDeviceSetMemPool(int ordinal, cudaMemPool_t handle) {
-  device::Device& device = deviceWithPools(ordinal);
-  const auto pool = poolOf(handle);
-  require(pool->device() == device.ordinal());
-  device.currentPool = pool;
+void cudaDeviceSetMemPool(int ordinal, cudaMemPool_t pool) {
+  cudaMemLocation location{cudaMemLocationTypeDevice, ordinal};
+  api::cudaMemSetMemPool(&location, cudaMemAllocationTypePinned, pool);
 }
 
 void cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
-  const cudaMemLocation location = in(properties).location;
-  const bool isManaged = properties->allocType == cudaMemAllocationTypeManaged;
-  require(isManaged || (properties->allocType == cudaMemAllocationTypePinned &&
-                        location.type != cudaMemLocationTypeInvalid));
-  if (properties->handleTypes > cudaMemHandleTypePosixFileDescriptor)
-    unsupported("handles other than file descriptors");
-  const bool isOnDevice = location.type == cudaMemLocationTypeDevice;
-  const unsigned device = deviceWithPools(isOnDevice ? location.id : 0).ordinal();
-  const MemoryKind kind = isManaged    ? MemoryKind::Managed
-                          : isOnDevice ? MemoryKind::Device
-                                       : MemoryKind::Pinned;
-  require(pool != nullptr);
-  *pool =
-      publish<cudaMemPool_t>(std::make_shared<Pool>(device, kind, properties->maxSize), nullptr);
+  const cudaMemPoolProps& p = in(properties);
+  require(p.location.type != cudaMemLocationTypeDevice ||
+          static_cast<unsigned>(p.location.id) < system().deviceCount());
+  if (p.handleTypes & cudaMemHandleTypeFabric) unsupported("fabric handles");
+  require(pool && p.handleTypes <= cudaMemHandleTypePosixFileDescriptor);
+  const Pool& like = *poolsAt(p.location, p.allocType).standard;
+  *pool = publish<cudaMemPool_t>(
+      std::make_shared<Pool>(like.device(), like.kind(), p.maxSize, p.handleTypes));
 }
 
 void cudaMemPoolDestroy(cudaMemPool_t handle) {
   auto pool = poolOf(handle);
-  device::Device& device = system().device(static_cast<int>(pool->device()));
-  require(pool != device.defaultPool);
+  device::PoolChoice& pools = poolsLike(*pool);
+  require(pool != pools.standard);
   retire(handle);
   pool->setAttribute(cudaMemPoolAttrReleaseThreshold, 0);
   pool->trim(0);
-  device.currentPool.compare_exchange_strong(pool, device.defaultPool);
+  pools.current.compare_exchange_strong(pool, pools.standard);
 }
 
 void cudaMemPoolTrimTo(cudaMemPool_t pool, size_t keptBytes) { poolOf(pool)->trim(keptBytes); }
@@ -135,18 +162,20 @@ void cudaMemPoolSetAccess(cudaMemPool_t handle, const cudaMemAccessDesc* list, s
   for (const cudaMemAccessDesc& access : std::span(list, count)) {
     if (access.location.type != cudaMemLocationTypeDevice) continue;
     const unsigned device = system().device(access.location.id).ordinal();
-    if (device == pool->device())
-      require(access.flags == cudaMemAccessFlagsProtReadWrite, cudaErrorInvalidDevice);
-    else
-      unsupported("another device");
+    require(access.flags == cudaMemAccessFlagsProtReadWrite || device != pool->device() ||
+                pool->kind() != MemoryKind::Device,
+            cudaErrorInvalidDevice);
+    pool->setOpenTo(device, access.flags != cudaMemAccessFlagsProtNone);
   }
 }
 
-void cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t pool,
+void cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t handle,
                           cudaMemLocation* location) {
-  const bool isOwn = in(location).type == cudaMemLocationTypeDevice &&
-                     system().device(location->id).ordinal() == poolOf(pool)->device();
-  out(flags) = isOwn ? cudaMemAccessFlagsProtReadWrite : cudaMemAccessFlagsProtNone;
+  const auto pool = poolOf(handle);
+  const bool isOpen = in(location).type == cudaMemLocationTypeDevice
+                          ? pool->isOpenTo(system().device(location->id).ordinal())
+                          : pool->kind() != MemoryKind::Device;
+  out(flags) = isOpen ? cudaMemAccessFlagsProtReadWrite : cudaMemAccessFlagsProtNone;
 }
 
 void cudaDeviceGetGraphMemAttribute(int ordinal, cudaGraphMemAttributeType attribute, void* value) {

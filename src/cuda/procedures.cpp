@@ -44,10 +44,24 @@ void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long lon
   api::cudaGetDriverEntryPointByVersion(name, address, release, flags, status);
 }
 
-/// These tables are private to NVIDIA's own libraries. NVRTC asks for one, and does without.
-void cuGetExportTable(const void** table, const CUuuid* /*id*/) {
-  out(table) = nullptr;
-  refuse(cudaErrorNotSupported);
+void cudaGetExportTable(const void** table, const cudaUUID_t* id) {
+  system();
+  device::check(static_cast<cudaError_t>(::cuGetExportTable(table, id)));
 }
 
 } // namespace heddle::cuda::api
+
+/// These tables are private to NVIDIA's own libraries. Its compilers ask for one, and do without.
+HEDDLE_EXPORT CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
+  using namespace heddle::cuda;
+  const std::string caller = fileHolding(__builtin_return_address(0));
+  return static_cast<CUresult>(invoke({"cuGetExportTable", Api::Driver}, [&] {
+    out(table) = nullptr;
+    const std::string name = caller.substr(caller.rfind('/') + 1);
+    if (!name.starts_with("libnvrtc") && !name.starts_with("libnvJitLink"))
+      sayOnce(caller + " needs the private interface of NVIDIA's driver, so its CUDA calls will "
+                       "fail. cuBLAS, cuFFT, cuDNN and what needs them, such as PyTorch, do not "
+                       "run on Heddle");
+    refuse(cudaErrorNotSupported);
+  }));
+}

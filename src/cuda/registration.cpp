@@ -5,8 +5,6 @@
 #include "cuda/contexts.h"
 #include "cuda/entry.h"
 
-#include <dlfcn.h>
-
 namespace heddle::cuda {
 namespace {
 
@@ -20,23 +18,16 @@ struct Registration {
   template <class T>
   void add(const void* address, std::string name) {
     // Several binaries may register one inline function or template. The first serves them all.
-    if (publishAs(address, std::make_shared<T>(library, std::move(name))))
-      handles.push_back(address);
+    publishAs(address, std::make_shared<T>(library, std::move(name)), {.code = library.get()});
   }
 
   std::shared_ptr<device::Library> library;
-  std::vector<const void*> handles;
   /// Host code reaches a managed variable through a pointer that the runtime sets.
   std::vector<std::pair<void**, std::string>> managed;
   std::mutex mutex;
 };
 
 Registration& registrationOf(void** handle) { return *reinterpret_cast<Registration*>(handle); }
-
-std::string fileHolding(const void* address) {
-  Dl_info info{};
-  return dladdr(address, &info) && info.dli_fname ? info.dli_fname : "the program";
-}
 
 void initializeManaged(Registration& registration) {
   const auto module = currentContext().module(registration.library);
@@ -62,6 +53,11 @@ std::shared_ptr<device::Function> functionOf(const void* handle, device::Context
   return lookUp<device::Function>(handle);
 }
 
+CUfunction handleOf(const std::shared_ptr<device::Function>& function) {
+  const device::Module& module = function->module();
+  return publish<CUfunction>(function, {&module.context(), module.library().get()});
+}
+
 Symbol symbolOf(device::Module& module, const std::string& name, cudaError_t error) {
   const auto index = module.library()->findVariable(name);
   require(index.has_value(), error);
@@ -84,7 +80,6 @@ HEDDLE_EXPORT void __cudaRegisterFatBinaryEnd(void** /*handle*/) {}
 HEDDLE_EXPORT void __cudaUnregisterFatBinary(void** handle) {
   if (device::System::isForked()) return;
   const std::unique_ptr<Registration> registration(&registrationOf(handle));
-  for (const void* address : registration->handles) retire(address);
   unloadEverywhere(*registration->library);
 }
 
@@ -118,8 +113,8 @@ void cudaGetKernel(cudaKernel_t* kernel, const void* stub) {
 }
 
 void cudaGetFuncBySymbol(cudaFunction_t* handle, const void* stub) {
-  const auto function = functionOf(stub);
-  out(handle) = publish<cudaFunction_t>(function, &function->module().context());
+  require(handle != nullptr);
+  *handle = handleOf(lookUp<Kernel>(stub, cudaErrorInvalidDeviceFunction)->in(currentContext()));
 }
 
 void cudaGetSymbolAddress(void** pointer, const void* symbol) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/api.h"
 #include "device/module.h"
 
 namespace heddle::cuda {
@@ -25,6 +26,8 @@ private:
 /// Takes any of those, or a CUfunction. A kernel is looked for in `context`, or else the current.
 std::shared_ptr<device::Function> functionOf(const void* handle,
                                              device::Context* context = nullptr);
+
+CUfunction handleOf(const std::shared_ptr<device::Function>& function);
 
 struct Symbol {
   uint64_t address, bytes;

@@ -1,6 +1,7 @@
 #include "cuda/streams.h"
 
 #include "cuda/entry.h"
+#include "device/capture.h"
 
 namespace heddle::cuda {
 
@@ -12,6 +13,7 @@ device::HostCall hostCallOf(const cudaHostNodeParams& parameters) {
 namespace api {
 namespace {
 
+using device::Capture;
 using device::Stream;
 
 void requireStreamAttribute(cudaLaunchAttributeID id) {
@@ -20,31 +22,14 @@ void requireStreamAttribute(cudaLaunchAttributeID id) {
           id == cudaLaunchAttributeMemSyncDomain || id == cudaLaunchAttributeMemSyncDomainMap);
 }
 
-template <class T>
-std::atomic_ref<T> wordAt(CUdeviceptr address) {
-  require(address % sizeof(T) == 0 && system().memory().classify(address, sizeof(T)));
-  return std::atomic_ref(*pointerTo<T>(address));
-}
-
-template <class T>
-void waitForValue(CUstream handle, CUdeviceptr address, T value, unsigned flags) {
-  require(flags <= CU_STREAM_WAIT_VALUE_NOR);
-  streamOf(handle)->enqueue(device::Poll{[word = wordAt<T>(address), value, flags] {
-    const T now = word.load();
-    if (flags == CU_STREAM_WAIT_VALUE_EQ) return now == value;
-    if (flags == CU_STREAM_WAIT_VALUE_AND) return (now & value) != 0;
-    if (flags == CU_STREAM_WAIT_VALUE_NOR) return static_cast<T>(~(now | value)) != 0;
-    return static_cast<std::make_signed_t<T>>(now - value) >= 0;
-  }});
-}
-
-template <class T>
-void writeValue(CUstream handle, CUdeviceptr address, T value, unsigned flags) {
-  require(flags <= CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER);
-  streamOf(handle)->enqueue(device::Poll{[word = wordAt<T>(address), value] {
-    word.store(value);
-    return true;
-  }});
+void validate(cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value) {
+  if (id == cudaLaunchAttributeSynchronizationPolicy)
+    require(value.syncPolicy <= cudaSyncPolicyBlockingSync);
+  if (id != cudaLaunchAttributeAccessPolicyWindow) return;
+  const cudaAccessPolicyWindow& window = value.accessPolicyWindow;
+  require(window.num_bytes <= system().board().chip.features.accessPolicyWindow &&
+          window.hitRatio >= 0 && window.hitRatio <= 1 &&
+          window.missProp != cudaAccessPropertyPersisting);
 }
 
 } // namespace
@@ -53,7 +38,7 @@ void cudaStreamCreateWithPriority(cudaStream_t* handle, unsigned flags, int prio
   device::Context& context = currentContext();
   require(handle && flags <= cudaStreamNonBlocking);
   const auto kind = flags ? Stream::Kind::NonBlocking : Stream::Kind::Blocking;
-  *handle = publish<cudaStream_t>(context.makeStream(kind, priority), &context);
+  *handle = publish<cudaStream_t>(context.makeStream(kind, priority), {&context});
 }
 
 void cudaStreamCreateWithFlags(cudaStream_t* handle, unsigned flags) {
@@ -64,14 +49,20 @@ void cudaStreamCreate(cudaStream_t* handle) { api::cudaStreamCreateWithFlags(han
 
 void cudaStreamDestroy(cudaStream_t handle) {
   const auto stream = lookUp<Stream>(handle);
+  device::check(stream->context().stickyError());
   retire(handle);
   stream->context().destroyStream(*stream);
 }
 
-void cudaStreamSynchronize(cudaStream_t handle) { streamOf(handle)->synchronize(); }
+void cudaStreamSynchronize(cudaStream_t handle) {
+  streamOf(handle)->synchronize();
+  Capture::refuseUnsafeCall();
+}
 
 void cudaStreamQuery(cudaStream_t handle) {
-  require(streamOf(handle)->isIdle(), cudaErrorNotReady);
+  const bool isIdle = streamOf(handle)->isIdle();
+  Capture::refuseUnsafeCall();
+  require(isIdle, cudaErrorNotReady);
 }
 
 void cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
@@ -100,8 +91,14 @@ void cuStreamGetCtx(CUstream handle, CUcontext* context) {
 }
 
 void cuStreamGetCtx_v2(CUstream handle, CUcontext* context, CUgreenCtx* greenContext) {
+  require(context || greenContext);
   if (context) api::cuStreamGetCtx(handle, context);
   setIfAsked(greenContext, nullptr);
+}
+
+void cuStreamGetGreenCtx(CUstream handle, CUgreenCtx* greenContext) {
+  streamOf(handle);
+  out(greenContext) = nullptr;
 }
 
 void cudaStreamGetAttribute(cudaStream_t handle, cudaLaunchAttributeID id,
@@ -116,7 +113,8 @@ void cudaStreamSetAttribute(cudaStream_t handle, cudaLaunchAttributeID id,
                             const cudaLaunchAttributeValue* value) {
   requireStreamAttribute(id);
   const auto stream = streamOf(handle);
-  stream->hints[id] = in(value);
+  validate(id, in(value));
+  stream->hints[id] = *value;
   if (id == cudaLaunchAttributePriority) stream->setPriority(value->priority);
 }
 
@@ -136,22 +134,6 @@ void cudaStreamAddCallback(cudaStream_t handle, cudaStreamCallback_t callback, v
   const auto stream = streamOf(handle);
   const device::HostCall call{[=](cudaError_t status) { callback(handle, status, data); }};
   stream->submit(makeTask(call, stream->context()));
-}
-
-void cuStreamWaitValue32_v2(CUstream handle, CUdeviceptr at, cuuint32_t value, unsigned flags) {
-  waitForValue(handle, at, value, flags);
-}
-
-void cuStreamWaitValue64_v2(CUstream handle, CUdeviceptr at, cuuint64_t value, unsigned flags) {
-  waitForValue(handle, at, value, flags);
-}
-
-void cuStreamWriteValue32_v2(CUstream handle, CUdeviceptr at, cuuint32_t value, unsigned flags) {
-  writeValue(handle, at, value, flags);
-}
-
-void cuStreamWriteValue64_v2(CUstream handle, CUdeviceptr at, cuuint64_t value, unsigned flags) {
-  writeValue(handle, at, value, flags);
 }
 
 } // namespace api

@@ -132,6 +132,7 @@ void cuTensorMapEncodeIm2col(CUtensorMap* result, CUtensorMapDataType type, cuui
 }
 
 void cuTensorMapReplaceAddress(CUtensorMap* stored, void* address) {
+  currentContext();
   TensorMap map;
   std::memcpy(static_cast<void*>(&map), &out(stored), sizeof map);
   setAddress(map, address);

@@ -57,7 +57,7 @@ uint64_t makeObject(Resource resource, const TextureRequest& request) {
   if (request.view && request.view->format >= cudaResViewFormatUnsignedBlockCompressed1)
     unsupported("a compressed format");
   const auto object = std::make_shared<TextureObject>(std::move(resource.texels), request);
-  publish<const void*>(object, &currentContext());
+  publish<const void*>(object, {&currentContext()});
   return object->handle();
 }
 
@@ -80,6 +80,7 @@ cudaResourceDesc fromDriver(const CUDA_RESOURCE_DESC& description) {
     const auto [data, format, channels, width, height, pitch] = description.res.pitch2D;
     result.res.pitch2D = {pointerTo(data), channelsOf(format, channels), width, height, pitch};
   } else if (result.resType == cudaResourceTypeArray) {
+    require(description.res.array.hArray != nullptr);
     result.res.array = {runtimeArray(description.res.array.hArray)};
   } else {
     result.res.mipmap = {
@@ -165,9 +166,10 @@ void cudaCreateTextureObject(cudaTextureObject_t* texture, const cudaResourceDes
 }
 
 void cudaDestroyTextureObject(cudaTextureObject_t texture) {
+  device::Context& context = currentContext();
   const TextureObject* object = TextureObject::find(texture);
-  if (!object) return;      // As in CUDA, a handle that names nothing is no error.
-  currentContext().drain(); // Work in flight may still use it.
+  if (!object) return; // As in CUDA, a handle that names nothing is no error.
+  context.drain();     // Work in flight may still use it.
   retire(object);
 }
 

@@ -2,6 +2,7 @@
 // that it can be mapped twice, or sent to another process.
 #include "cuda/entry.h"
 #include "device/mapping.h"
+#include "jit/runtime/atomics_gate.h"
 #include "support/descriptor.h"
 
 #include <fcntl.h>
@@ -17,9 +18,22 @@ using device::Allocation;
 constexpr uint64_t granularity = device::Arena::pageBytes;
 
 struct Physical {
-  Descriptor file;
-  uint64_t bytes;
-  CUmemAllocationProp properties;
+  /// `payer` is the device whose memory it takes, unless it is the host's or another process's.
+  Physical(Descriptor file, uint64_t bytes, const CUmemAllocationProp& properties,
+           std::optional<unsigned> payer = {})
+      : file(std::move(file)), bytes(bytes), properties(properties), payer(payer) {
+    if (payer) system().memory().charge(*payer, bytes);
+  }
+  Physical(const Physical&) = delete;
+  Physical& operator=(const Physical&) = delete;
+  ~Physical() {
+    if (payer) system().memory().refund(*payer, bytes);
+  }
+
+  const Descriptor file;
+  const uint64_t bytes;
+  const CUmemAllocationProp properties;
+  const std::optional<unsigned> payer;
   std::atomic<int> references = 1;
 };
 
@@ -46,7 +60,7 @@ std::shared_ptr<Physical> physicalOf(CUmemGenericAllocationHandle handle) {
 }
 
 CUmemGenericAllocationHandle handleOf(const std::shared_ptr<Physical>& physical) {
-  return addressOf(publish<void*>(physical, nullptr));
+  return addressOf(publish<void*>(physical));
 }
 
 unsigned deviceOf(const CUmemAllocationProp& properties) {
@@ -71,7 +85,7 @@ std::vector<Allocation> mappingsIn(CUdeviceptr address, size_t bytes) {
 
 void cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp* properties,
                                    CUmemAllocationGranularity_flags /*option*/) {
-  deviceOf(in(properties));
+  in(properties);
   out(bytes) = granularity;
 }
 
@@ -97,11 +111,14 @@ void cuMemAddressFree(CUdeviceptr address, size_t bytes) {
 void cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
                  const CUmemAllocationProp* properties, unsigned long long flags) {
   require(handle && bytes && bytes % granularity == 0 && !flags);
-  require(bytes <= system().memory().freeBytes(deviceOf(in(properties))),
-          cudaErrorMemoryAllocation);
+  const unsigned device = deviceOf(in(properties));
+  const bool isOnDevice = properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE;
+  if (properties->requestedHandleTypes > CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR)
+    unsupported("handles other than file descriptors");
   Descriptor file = Descriptor::inMemory("heddle-memory");
   require(ftruncate(file.number(), static_cast<off_t>(bytes)) == 0, cudaErrorMemoryAllocation);
-  *handle = handleOf(std::make_shared<Physical>(std::move(file), bytes, *properties));
+  *handle = handleOf(std::make_shared<Physical>(std::move(file), bytes, *properties,
+                                                isOnDevice ? std::optional(device) : std::nullopt));
 }
 
 void cuMemRelease(CUmemGenericAllocationHandle handle) {
@@ -126,7 +143,7 @@ void cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllo
               unsigned long long flags) {
   const auto physical = physicalOf(handle);
   require(bytes && (address | bytes | offset) % granularity == 0 && !flags);
-  require(offset <= physical->bytes && bytes <= physical->bytes - offset);
+  require(offset == 0 && bytes <= physical->bytes, cudaErrorNotSupported);
   const bool isOnDevice = physical->properties.location.type == CU_MEM_LOCATION_TYPE_DEVICE;
   const std::lock_guard lock(space().mutex);
   require(space().isReserved(address, bytes));
@@ -136,6 +153,7 @@ void cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllo
        .kind = isOnDevice ? device::MemoryKind::Device : device::MemoryKind::Pinned,
        .origin = Allocation::Origin::Mapped,
        .device = deviceOf(physical->properties),
+       .flags = physical->properties.requestedHandleTypes,
        .isReadable = false,
        .isWritable = false}));
   if (!device::mapFile(address, bytes, physical->file.number(), offset)) {
@@ -146,6 +164,10 @@ void cuMemMap(CUdeviceptr address, size_t bytes, size_t offset, CUmemGenericAllo
 }
 
 void cuMemUnmap(CUdeviceptr address, size_t bytes) {
+  if (const std::lock_guard lock(space().mutex);
+      space().isReserved(address, bytes) && !system().memory().find(address) &&
+      system().memory().adoptedIn(address, bytes).empty())
+    return;
   for (const Allocation& mapping : mappingsIn(address, bytes)) {
     system().memory().release(mapping.address);
     const std::lock_guard lock(space().mutex);
@@ -161,8 +183,10 @@ void cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc* li
   unsigned flags = 0;
   for (const CUmemAccessDesc& access : std::span(list, count)) flags |= access.flags;
   for (const Allocation& mapping : mappingsIn(address, bytes))
-    system().memory().setAccess(mapping.address, flags != CU_MEM_ACCESS_FLAGS_PROT_NONE,
-                                flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
+    system().memory().change(mapping.address, [&](Allocation& own) {
+      own.isReadable = flags != CU_MEM_ACCESS_FLAGS_PROT_NONE;
+      own.isWritable = flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+    });
 }
 
 void cuMemGetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr address) {
@@ -178,6 +202,7 @@ void cuMemExportToShareableHandle(void* shareable, CUmemGenericAllocationHandle 
   const auto physical = physicalOf(handle);
   require(shareable && !flags && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR &&
           physical->properties.requestedHandleTypes & type);
+  jit::AtomicsGate::stayShared();
   const int copy = dup(physical->file.number());
   require(copy >= 0, cudaErrorOperatingSystem);
   *static_cast<int*>(shareable) = copy;
@@ -189,7 +214,8 @@ void cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, void* 
   require(handle && type == CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
   Descriptor file(fcntl(static_cast<int>(addressOf(shareable)), F_DUPFD_CLOEXEC, 0));
   const off_t bytes = lseek(file.number(), 0, SEEK_END);
-  require(bytes > 0);
+  require(bytes > 0, cudaErrorUnknown);
+  jit::AtomicsGate::stayShared();
   const CUmemAllocationProp properties{
       CU_MEM_ALLOCATION_TYPE_PINNED, type, {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
   *handle = handleOf(std::make_shared<Physical>(std::move(file), bytes, properties));

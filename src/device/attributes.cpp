@@ -138,7 +138,10 @@ Value feature(const arch::Chip& chip, int attribute) {
   case cudaDevAttrLocalL1CacheSupported: return has.localL1;
   case cudaDevAttrCooperativeLaunch: return has.cooperativeLaunch;
   case CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS:
+  case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
   case cudaDevAttrClusterLaunch: return chip.limits.blocksPerCluster > 0;
+  // Compression changes no result. It came to the L2 cache together with access policies.
+  case CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED: return has.accessPolicyWindow > 0;
   case cudaDevAttrMemoryPoolSupportedHandleTypes:
     return (has.memoryPools ? cudaMemHandleTypePosixFileDescriptor : 0) |
            (chip.limits.blocksPerCluster > 0 ? cudaMemHandleTypeFabric : 0);
@@ -151,6 +154,10 @@ Value feature(const arch::Chip& chip, int attribute) {
   case cudaDevAttrDeferredMappingCudaArraySupported:
   case cudaDevAttrTimelineSemaphoreInteropSupported:
   case cudaDevAttrMemoryPoolsSupported:
+  case cudaDevAttrHostMemoryPoolsSupported:
+  case cudaDevAttrHostNumaMemoryPoolsSupported:
+  case CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+  case CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
   case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
   case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
   case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:

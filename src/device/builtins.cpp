@@ -1,5 +1,6 @@
 #include "device/builtins.h"
 
+#include "device/children.h"
 #include "device/grid.h"
 #include "device/heap.h"
 #include "device/library.h"
@@ -41,18 +42,42 @@ uint64_t release(const Call& call) {
   throw Fault{Fault::Kind::Trap, fmt::format("free of {:#x}, which is not allocated", call[0])};
 }
 
-/// A conditional handle is the address of its value.
-uint64_t setConditional(const Call& call) {
-  const auto value = static_cast<uint32_t>(call[1]);
-  call.thread.write(call[0], &value, sizeof value);
-  return 0;
+constexpr Builtin libraryBuiltins[] = {
+    {"vprintf", print},
+    {"__assertfail", failAssertion},
+    {"malloc", allocate},
+    {"__nv_aligned_device_malloc", allocateAligned},
+    {"free", release},
+    {"__heddleStartChildren", [](const Call& call) { return call.grid.startChildren(); }},
+};
+
+const Builtin* find(std::span<const Builtin> table, std::string_view name) {
+  const auto found = std::ranges::find(table, name, &Builtin::name);
+  return found == table.end() ? nullptr : &*found;
 }
 
-constexpr Builtin builtins[] = {
-    {"vprintf", print},   {"__assertfail", failAssertion},
-    {"malloc", allocate}, {"__nv_aligned_device_malloc", allocateAligned},
-    {"free", release},    {"cudaGraphSetConditional", setConditional},
-};
+/// What follows the prefix of a function of the device-side runtime; empty for any other.
+std::string_view runtimeName(std::string_view name) {
+  // A block's default stream keeps each of its threads' work in order too.
+  if (name.ends_with("_ptsz")) name = name.substr(0, name.rfind('_'));
+  for (const std::string_view prefix : {"__cudaCDP2", "cuda"})
+    if (name.starts_with(prefix)) return name.substr(prefix.size());
+  return {};
+}
+
+uint64_t callRuntime(const Call& call, std::string_view name) {
+  const Builtin* function = find(runtimeBuiltins(), name);
+  if (!function) function = find(graphBuiltins(), name);
+  if (!function)
+    throw Fault{Fault::Kind::Unsupported,
+                fmt::format("call of cuda{}, which is not supported on the device", name)};
+  try {
+    return function->run(call);
+  } catch (const Failure& failure) {
+    call.grid.children().setLastError(call.thread, failure.code);
+    return name.starts_with("GetParameterBuffer") ? 0 : failure.code;
+  }
+}
 
 } // namespace
 
@@ -61,14 +86,18 @@ uint64_t Call::operator[](size_t index) const {
   throw Fault{Fault::Kind::InvalidCall, fmt::format("call of {} with too few arguments", name)};
 }
 
+bool isBuiltin(std::string_view name) {
+  return find(libraryBuiltins, name) || !runtimeName(name).empty();
+}
+
 uint64_t callBuiltin(const Call& call) {
   try {
-    const Builtin* builtin = std::ranges::find(builtins, call.name, &Builtin::name);
-    if (builtin != std::end(builtins)) return builtin->run(call);
+    if (const Builtin* builtin = find(libraryBuiltins, call.name)) return builtin->run(call);
   } catch (const Failure&) {
-    throw Fault{Fault::Kind::Trap, fmt::format("no memory for the heap, in {}", call.name)};
+    throw Fault{Fault::Kind::Trap, fmt::format("out of device memory, in {}", call.name)};
   }
-  if (const auto result = callDeviceRuntime(call)) return *result;
+  if (const std::string_view name = runtimeName(call.name); !name.empty())
+    return callRuntime(call, name);
   throw Fault{Fault::Kind::Unsupported,
               fmt::format("call of {}, which nothing defines", demangle(std::string(call.name)))};
 }

@@ -2,6 +2,8 @@
 
 #include "jit/launch.h"
 
+#include <bit>
+
 namespace heddle::device {
 
 class Grid;
@@ -15,6 +17,13 @@ struct Call {
 
   /// Throws `jit::Fault` if the kernel declared the function with too few.
   uint64_t operator[](size_t index) const;
+  /// A structure that starts at argument `first`.
+  template <class T>
+  T structureAt(size_t first) const {
+    std::array<uint32_t, sizeof(T) / sizeof(uint32_t)> words{};
+    for (uint32_t& word : words) word = static_cast<uint32_t>((*this)[first++]);
+    return std::bit_cast<T>(words);
+  }
 };
 
 struct Builtin {
@@ -25,7 +34,11 @@ struct Builtin {
 /// Returns the function's result. Throws `jit::Fault`, also if there is no such function.
 uint64_t callBuiltin(const Call& call);
 
-/// The device-side runtime API, which `callBuiltin` includes. Nothing if `call` is not part of it.
-std::optional<uint64_t> callDeviceRuntime(const Call& call);
+/// Whether a module may leave a function of that name undefined.
+bool isBuiltin(std::string_view name);
+
+/// The device-side runtime API, by names without "cuda". They throw `Failure` for an error code.
+std::span<const Builtin> runtimeBuiltins();
+std::span<const Builtin> graphBuiltins();
 
 } // namespace heddle::device

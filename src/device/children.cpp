@@ -11,6 +11,13 @@ namespace {
 // The device-side handles of special streams.
 constexpr uint64_t perThreadStream = 2, tailStream = 3, fireAndForgetStream = 4;
 
+TaskPtr submitFor(const Task::Shape& parent, TaskPtr task, std::span<const TaskPtr> after) {
+  task->shape.priority = parent.priority;
+  task->shape.lane = parent.lane;
+  System::get().scheduler().submit(task, after);
+  return task;
+}
+
 } // namespace
 
 Children::Key Children::keyOf(const jit::Thread& caller, uint64_t stream) {
@@ -84,24 +91,29 @@ void Children::setLastError(const jit::Thread& caller, cudaError_t error) {
     lastErrors_.erase(keyOf(caller, perThreadStream));
 }
 
+void Children::submitQueued(const Task::Shape& parent) {
+  std::vector<TaskPtr> all{submitted_};
+  for (const Queued& queued : std::exchange(queued_, {}))
+    all.push_back(submitFor(parent, queued.task, queued.after));
+  submitted_ = submitFor(parent, std::make_shared<Task>(), all);
+}
+
+uint64_t Children::start(const Task::Shape& parent) {
+  const std::lock_guard lock(mutex_);
+  if (flags_.empty() || !queued_.empty()) {
+    const uint64_t flag = flags_.emplace_back(context_.device().ordinal(), 4).address();
+    *pointerTo<uint32_t>(flag) = 0;
+    submitQueued(parent);
+    submitted_ =
+        submitFor(parent, makeTask(Operation(Fill{{flag}, {4}, 1}), context_), {&submitted_, 1});
+  }
+  return flags_.back().address();
+}
+
 TaskPtr Children::submit(const Task::Shape& parent) {
-  const auto submitOne = [&](const TaskPtr& task, std::span<const TaskPtr> after) {
-    task->shape.priority = parent.priority;
-    task->shape.lane = parent.lane;
-    System::get().scheduler().submit(task, after);
-  };
-  std::vector<TaskPtr> all;
-  for (const Queued& queued : queued_) {
-    submitOne(queued.task, queued.after);
-    all.push_back(queued.task);
-  }
-  TaskPtr last = std::make_shared<Task>();
-  submitOne(last, all);
-  for (const TaskPtr& task : tail_) {
-    submitOne(task, {&last, 1});
-    last = task;
-  }
-  return last;
+  submitQueued(parent);
+  for (const TaskPtr& task : tail_) submitted_ = submitFor(parent, task, {&submitted_, 1});
+  return submitted_;
 }
 
 } // namespace heddle::device

@@ -33,6 +33,7 @@ std::shared_ptr<Stream> Context::makeStream(Stream::Kind kind, int priority) {
   stream->setPriority(priority);
   const std::lock_guard lock(orderMutex());
   streams_.push_back(stream);
+  stream->last_ = gate_;
   return stream;
 }
 
@@ -43,6 +44,41 @@ void Context::destroyStream(Stream& stream) {
   std::erase_if(streams_, [](const auto& other) {
     return other->isDestroyed_ && !isOutstanding(other->last_);
   });
+}
+
+/// Of the streams that are busy. The caller holds `orderMutex`.
+std::vector<TaskPtr> Context::lastTasks() const {
+  std::vector<TaskPtr> tasks;
+  const auto collect = [&](const Stream& stream) {
+    if (isOutstanding(stream.last_)) tasks.push_back(stream.last_);
+  };
+  collect(*legacyStream_);
+  for (const auto& stream : streams_) collect(*stream);
+  return tasks;
+}
+
+void Context::record(const std::shared_ptr<Event>& event) {
+  require(&event->context() == this, cudaErrorInvalidResourceHandle);
+  Capture::refuseSynchronization(*this);
+  const auto timestamp = std::make_shared<Timestamp>();
+  const std::lock_guard lock(orderMutex());
+  System::get().scheduler().submit(timestamp, lastTasks());
+  event->setRecording({timestamp});
+}
+
+void Context::waitFor(const Event& event) {
+  Capture::refuseSynchronization(*this);
+  const Event::Recording recording = event.recording();
+  require(!recording.capture, cudaErrorStreamCaptureUnsupported);
+  const auto holdUp = [&](TaskPtr& last) {
+    const std::array<TaskPtr, 2> after{std::exchange(last, std::make_shared<Task>()),
+                                       recording.task};
+    System::get().scheduler().submit(last, after);
+  };
+  const std::lock_guard lock(orderMutex());
+  holdUp(gate_);
+  holdUp(legacyStream_->last_);
+  for (const auto& stream : streams_) holdUp(stream->last_);
 }
 
 std::shared_ptr<Module> Context::module(const std::shared_ptr<Library>& library) {
@@ -124,15 +160,9 @@ void Context::catchUp() {
 }
 
 void Context::drain() {
-  std::vector<TaskPtr> tasks;
-  {
-    const std::lock_guard lock(orderMutex());
-    const auto collect = [&](const Stream& stream) {
-      if (isOutstanding(stream.last_)) tasks.push_back(stream.last_);
-    };
-    collect(*legacyStream_);
-    for (const auto& stream : streams_) collect(*stream);
-  }
+  std::unique_lock lock(orderMutex());
+  const std::vector<TaskPtr> tasks = lastTasks();
+  lock.unlock();
   for (const TaskPtr& task : tasks) System::get().scheduler().wait(task);
 }
 
@@ -145,7 +175,7 @@ void Context::reset() {
       stream->isDestroyed_ = true;
       if (const auto capture = stream->capture_) capture->abandon(*stream);
     }
-    legacyStream_->last_ = legacyStream_->checkpoint_ = nullptr;
+    legacyStream_->last_ = legacyStream_->checkpoint_ = gate_ = nullptr;
   }
   const std::lock_guard lock(mutex_);
   modules_.clear();

@@ -9,6 +9,7 @@
 namespace heddle::device {
 
 class Device;
+class Event;
 class Heap;
 class Library;
 class Module;
@@ -27,6 +28,10 @@ public:
   std::shared_ptr<Stream> makeStream(Stream::Kind kind, int priority = 0);
   /// Its work goes on, and `synchronize` still waits for it.
   void destroyStream(Stream& stream);
+
+  /// As a stream's, for all the context's streams at once.
+  void record(const std::shared_ptr<Event>& event);
+  void waitFor(const Event& event);
 
   /// Loads `library` on first use.
   std::shared_ptr<Module> module(const std::shared_ptr<Library>& library);
@@ -63,11 +68,13 @@ public:
   std::atomic<cudaFuncCache> cachePreference = cudaFuncCachePreferNone;
   /// Whether a primary context is in use, or any other is not yet destroyed.
   std::atomic<bool> isActive = false;
+  std::atomic<int> attachments = 0; ///< By cuCtxAttach.
 
 private:
   friend class Stream;
 
   void restoreLimits();
+  std::vector<TaskPtr> lastTasks() const;
 
   Device& device_;
   const uint64_t id_;
@@ -78,6 +85,7 @@ private:
   const std::shared_ptr<Stream> legacyStream_;
   /// All but the legacy stream. A destroyed one stays until its work is done.
   std::vector<std::shared_ptr<Stream>> streams_;
+  TaskPtr gate_; ///< What `waitFor` has all streams follow, new ones too.
 
   std::mutex mutex_;
   std::map<const Library*, std::shared_ptr<Module>> modules_;

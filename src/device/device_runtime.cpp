@@ -12,7 +12,6 @@
 
 #include <cuda.h>
 
-#include <algorithm>
 #include <cstring>
 
 namespace heddle::device {
@@ -24,11 +23,6 @@ uint64_t answer(const Call& call, const T& value) {
   require(call[0] != 0);
   call.thread.write(call[0], &value, sizeof value);
   return cudaSuccess;
-}
-
-Dim3 dim3At(const Call& call, size_t first) {
-  const auto word = [&](size_t i) { return static_cast<uint32_t>(call[first + i]); };
-  return {word(0), word(1), word(2)};
 }
 
 std::shared_ptr<Function> kernelAt(const Call& call, size_t argument) {
@@ -44,8 +38,8 @@ std::shared_ptr<Function> kernelAt(const Call& call, size_t argument) {
 /// Takes the grid, block and shared memory from the arguments at `first`.
 void configure(Launch& launch, const Call& call, size_t first) {
   launch.function = kernelAt(call, 0);
-  launch.grid = dim3At(call, first);
-  launch.block = dim3At(call, first + 3);
+  launch.grid = call.structureAt<Dim3>(first);
+  launch.block = call.structureAt<Dim3>(first + 3);
   launch.dynamicSharedBytes = call[first + 6];
 }
 
@@ -89,6 +83,26 @@ uint64_t copy(const Call& call, const Copy& copy) {
 uint64_t fill(const Call& call, const Fill& fill) {
   validate(fill);
   return enqueue(call, fill);
+}
+
+Pitched pitchedOf(const cudaPitchedPtr& memory, cudaPos at = {}) {
+  const uint64_t slice = memory.pitch * memory.ysize;
+  return {addressOf(memory.ptr) + at.z * slice + at.y * memory.pitch + at.x, memory.pitch, slice};
+}
+
+uint64_t copyBox(const Call& call) {
+  cudaMemcpy3DParms p;
+  call.thread.read(call[0], &p, sizeof p);
+  require(!p.srcArray && !p.dstArray);
+  const auto [width, height, depth] = p.extent;
+  return copy(
+      call, {pitchedOf(p.dstPtr, p.dstPos), pitchedOf(p.srcPtr, p.srcPos), {width, height, depth}});
+}
+
+uint64_t fillBox(const Call& call) {
+  constexpr size_t value = sizeof(cudaPitchedPtr) / sizeof(uint32_t);
+  return fill(call, {pitchedOf(call.structureAt<cudaPitchedPtr>(0)),
+                     call.structureAt<Extent>(value + 1), uint8_t(call[value])});
 }
 
 /// A copy of one of the runtime's own texts, where kernels can read it.
@@ -164,9 +178,11 @@ constexpr Builtin functions[] = {
     {"MemcpyAsync", [](const Call& c) { return copy(c, {{c[0]}, {c[1]}, {c[2]}}); }},
     {"Memcpy2DAsync",
      [](const Call& c) { return copy(c, {{c[0], c[1]}, {c[2], c[3]}, {c[4], c[5]}}); }},
+    {"Memcpy3DAsync", copyBox},
     {"MemsetAsync", [](const Call& c) { return fill(c, {{c[0]}, {c[2]}, uint8_t(c[1])}); }},
     {"Memset2DAsync",
      [](const Call& c) { return fill(c, {{c[0], c[1]}, {c[3], c[4]}, uint8_t(c[2])}); }},
+    {"Memset3DAsync", fillBox},
     {"GetLastError", getLastError},
     {"PeekAtLastError",
      [](const Call& c) -> uint64_t { return c.grid.children().lastError(c.thread); }},
@@ -179,6 +195,8 @@ constexpr Builtin functions[] = {
      [](const Call& c) { return answer(c, c.grid.context().limit(cudaLimit(c[1]))); }},
     {"DeviceGetCacheConfig",
      [](const Call& c) { return answer(c, c.grid.context().cachePreference.load()); }},
+    {"DeviceGetSharedMemConfig",
+     [](const Call& c) { return answer(c, cudaSharedMemBankSizeFourByte); }},
     {"FuncGetAttributes", [](const Call& c) { return answer(c, kernelAt(c, 1)->attributes()); }},
     {"OccupancyMaxActiveBlocksPerMultiprocessor", occupancy},
     {"OccupancyMaxActiveBlocksPerMultiprocessorWithFlags", occupancy},
@@ -188,23 +206,6 @@ constexpr Builtin functions[] = {
 
 } // namespace
 
-std::optional<uint64_t> callDeviceRuntime(const Call& call) {
-  std::string_view name = call.name;
-  if (!name.starts_with("__cudaCDP2") && !name.starts_with("cuda")) return std::nullopt;
-  name.remove_prefix(std::strlen(name.starts_with("cuda") ? "cuda" : "__cudaCDP2"));
-  // A block's default stream keeps each of its threads' work in order too.
-  if (name.ends_with("_ptsz")) name.remove_suffix(std::strlen("_ptsz"));
-
-  const Builtin* function = std::ranges::find(functions, name, &Builtin::name);
-  if (function == std::end(functions))
-    throw jit::Fault{jit::Fault::Kind::Unsupported,
-                     fmt::format("call of cuda{}, which is not supported on the device", name)};
-  try {
-    return function->run(call);
-  } catch (const Failure& failure) {
-    call.grid.children().setLastError(call.thread, failure.code);
-    return name.starts_with("GetParameterBuffer") ? 0 : failure.code;
-  }
-}
+std::span<const Builtin> runtimeBuiltins() { return functions; }
 
 } // namespace heddle::device

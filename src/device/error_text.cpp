@@ -44,6 +44,7 @@ constexpr std::pair<int, const char*> texts[] = {
     {cudaErrorInvalidDevice, "invalid device ordinal"},
     {cudaErrorInvalidKernelImage, "device kernel image is invalid"},
     {cudaErrorDeviceUninitialized, "invalid device context"},
+    {cudaErrorMapBufferObjectFailed, "mapping of buffer object failed"},
     {cudaErrorAlreadyMapped, "resource already mapped"},
     {cudaErrorNoKernelImageForDevice, "no kernel image is available for execution on the device"},
     {cudaErrorNotMapped, "resource not mapped"},

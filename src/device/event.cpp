@@ -51,6 +51,7 @@ std::shared_ptr<Timestamp> Event::task() const {
   if (last.capture && last.capture->status() != cudaStreamCaptureStatusNone)
     last.capture->spoil(cudaErrorCapturedEvent);
   require(!last.capture);
+  Capture::refuseUnsafeCall();
   return last.task;
 }
 

@@ -1,14 +1,25 @@
 #include "device/executable.h"
 
 #include "device/capture.h"
+#include "device/graph_environment.h"
 #include "device/graph_memory.h"
+#include "device/grid.h"
+#include "device/module.h"
 #include "device/scheduler.h"
 #include "device/system.h"
+#include "device/updatable_launch.h"
 
 #include <utility>
 
 namespace heddle::device {
 namespace {
+
+/// Only a fill of one row may change its size.
+bool changesBox(Node& before, Node& after) {
+  const Fill *old = before.as<Fill>(), *offered = after.as<Fill>();
+  return old && (old->extent.height != offered->extent.height ||
+                 (old->extent.height > 1 && old->extent.width != offered->extent.width));
+}
 
 std::optional<Executable::Mismatch> compare(const Graph& old, const Graph& offered) {
   if (old.dependencyPositions() != offered.dependencyPositions())
@@ -16,7 +27,7 @@ std::optional<Executable::Mismatch> compare(const Graph& old, const Graph& offer
   for (size_t i = 0; i < old.nodes().size(); i++) {
     Node &before = *old.nodes()[i], &after = *offered.nodes()[i];
     if (before.type() != after.type()) return {{cudaGraphExecUpdateErrorNodeTypeChanged, &after}};
-    if (before.children().size() != after.children().size())
+    if (before.children().size() != after.children().size() || changesBox(before, after))
       return {{cudaGraphExecUpdateErrorParametersChanged, &after}};
     for (size_t child = 0; child < before.children().size(); child++)
       if (const auto mismatch = compare(*before.children()[child], *after.children()[child]))
@@ -49,6 +60,32 @@ void forEachNode(const Graph& graph, const Visit& visit) {
   }
 }
 
+/// Whether the device could run it with no help from the host.
+bool staysOnDevice(const Graph& graph) {
+  return !graph.hasNode([](Node& node) {
+    return node.as<HostCall>() || node.as<EventRecord>() || node.as<EventWait>() ||
+           node.as<Allocate>() || node.as<Free>();
+  });
+}
+
+void validate(const Graph& graph) {
+  for (const auto& condition : graph.conditions) require(condition->hasNode);
+  for (const auto& node : graph.nodes())
+    for (const auto& child : node->children()) {
+      require(!node->as<Conditional>() || staysOnDevice(*child));
+      validate(*child);
+    }
+}
+
+/// What the host has set replaces whatever kernels have made of a node.
+void showToKernels(Node& node) {
+  const auto* launch = node.as<Launch>();
+  if (!launch || !launch->updatable) return;
+  const std::lock_guard lock(launch->updatable->mutex);
+  launch->updatable->launch = *launch;
+  launch->updatable->launch.updatable = nullptr;
+}
+
 /// Holds what a launch uses until it ends.
 struct Ending : Task {
   void start() override { kept.clear(); }
@@ -79,6 +116,7 @@ struct Executable::Submission {
   int priority;
   const void* lane;
   bool usesNodePriorities;
+  GraphEnvironment* environment; ///< Null if no kernel needs one.
 
   /// Returns a task that follows all of the plan's.
   TaskPtr submit(const Plan& plan, TaskPtr start) const;
@@ -92,6 +130,32 @@ struct Executable::Submission {
     System::get().scheduler().submit(task, after);
     return task;
   }
+
+  TaskPtr submit(Launch launch, std::span<const TaskPtr> after) const {
+    const auto grid = std::make_shared<Grid>(std::move(launch));
+    if (environment) grid->setGraphEnvironment(*environment);
+    return submit(grid, after, grid->launch().priority);
+  }
+};
+
+/// Its one part does nothing. Finishing it runs the kernel as earlier ones have left it.
+class Executable::UpdatableTask : public Task {
+public:
+  UpdatableTask(std::shared_ptr<UpdatableLaunch> node, Submission submission)
+      : node_(std::move(node)), submission_(submission) {
+    shape.parts = 1;
+  }
+
+private:
+  TaskPtr finish() override {
+    const auto node = std::exchange(node_, nullptr);
+    if (!node) return nullptr;
+    const std::lock_guard lock(node->mutex);
+    return node->isEnabled ? submission_.submit(node->launch, {}) : nullptr;
+  }
+
+  std::shared_ptr<UpdatableLaunch> node_;
+  const Submission submission_;
 };
 
 /// Its one part does nothing. Finishing it runs the body that the condition picks.
@@ -140,12 +204,12 @@ TaskPtr Executable::Submission::submit(const Plan& plan, TaskPtr start) const {
 TaskPtr Executable::Submission::submit(const Plan& plan, uint32_t position,
                                        std::vector<TaskPtr> after, Ending& ending) const {
   Node& node = *plan.graph->nodes()[position];
-  if (const auto* operation = std::get_if<Operation>(&node.work.what);
-      operation && node.isEnabled) {
-    const auto* launch = node.as<Launch>();
-    return submit(makeTask(*operation, node.context), after,
-                  launch ? launch->priority : std::nullopt);
-  }
+  if (const auto* launch = node.as<Launch>(); launch && node.isEnabled)
+    return launch->updatable
+               ? submit(std::make_shared<UpdatableTask>(launch->updatable, *this), after)
+               : submit(*launch, after);
+  if (const auto* operation = std::get_if<Operation>(&node.work.what); operation && node.isEnabled)
+    return submit(makeTask(*operation, node.context), after);
   if (const auto* record = node.as<EventRecord>()) {
     const auto timestamp = std::make_shared<Timestamp>();
     submit(timestamp, after);
@@ -167,28 +231,48 @@ TaskPtr Executable::Submission::submit(const Plan& plan, uint32_t position,
 }
 
 Executable::Executable(const Graph& graph, uint64_t flags)
-    : plan_(std::make_shared<Plan>(graph.clone())), flags_(flags) {}
+    : plan_(std::make_shared<Plan>(graph.clone())), flags_(flags) {
+  validate(graph);
+  if (isForDevice())
+    require(!graph.nodes().empty() && staysOnDevice(graph) &&
+            !(flags & cudaGraphInstantiateFlagAutoFreeOnLaunch));
+  forEachNode(*plan_->graph, showToKernels);
+}
+
+TaskPtr Executable::submit(const Submission& submission, TaskPtr start) const {
+  forEachNode(*plan_->graph, [&](Node& node) {
+    const auto* conditional = node.as<Conditional>();
+    if (!conditional || !conditional->condition->initial) return;
+    const Condition& condition = *conditional->condition;
+    const Fill restore{{condition.value.address()}, {4}, *condition.initial, 4};
+    start = submission.submit(makeTask(Operation(restore), node.context), {&start, 1});
+  });
+  return submission.submit(*plan_, start);
+}
+
+TaskPtr Executable::submitIn(GraphEnvironment& environment) const {
+  return submit({environment.shape.priority, environment.shape.lane, false, &environment}, nullptr);
+}
 
 void Executable::launch(Stream& stream) {
   if (const auto capture = stream.capture()) capture->spoil(cudaErrorStreamCaptureUnsupported);
-  std::vector<Fill> initialValues;
-  const auto restore = [&](const Condition& condition) {
-    if (condition.initial)
-      initialValues.push_back({{condition.value.address()}, {4}, *condition.initial, 4});
-  };
+  bool needsEnvironment = isForDevice();
   forEachNode(*plan_->graph, [&](Node& node) {
-    if (const auto* conditional = node.as<Conditional>()) restore(*conditional->condition);
+    if (const auto* launch = node.as<Launch>())
+      needsEnvironment |= launch->function->calls("cudaGraphLaunch");
     if (const auto* allocate = node.as<Allocate>())
       require(!allocate->memory->isLive() || flags_ & cudaGraphInstantiateFlagAutoFreeOnLaunch);
   });
 
+  const auto environment =
+      needsEnvironment ? std::make_shared<GraphEnvironment>(shared_from_this()) : nullptr;
   const Submission submission{stream.priority(), &stream,
-                              (flags_ & cudaGraphInstantiateFlagUseNodePriority) != 0};
+                              (flags_ & cudaGraphInstantiateFlagUseNodePriority) != 0,
+                              environment.get()};
   stream.submitGroup([&](const TaskPtr& previous) {
-    TaskPtr start = submission.submit(std::make_shared<Task>(), std::array{previous, last_});
-    for (const Fill& fill : initialValues)
-      start = submission.submit(makeTask(Operation(fill), stream.context()), {&start, 1});
-    return last_ = submission.submit(*plan_, start);
+    const TaskPtr start = submission.submit(std::make_shared<Task>(), std::array{previous, last_});
+    const TaskPtr end = submit(submission, start);
+    return last_ = environment ? submission.submit(environment, {&end, 1}) : end;
   });
 }
 
@@ -211,7 +295,10 @@ void Executable::awaitConditionals() {
 void Executable::setWork(const Node& original, NodeWork work) {
   Node& copy = copyOf(original);
   const auto *old = copy.as<Subgraph>(), *offered = std::get_if<Subgraph>(&work.what);
-  if (!old || !offered) return copy.setWork(std::move(work));
+  if (!old || !offered) {
+    copy.setWork(std::move(work));
+    return showToKernels(copy);
+  }
   require(!compare(*old->graph, *offered->graph));
   adoptWork(*old->graph, *offered->graph);
 }

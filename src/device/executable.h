@@ -4,10 +4,11 @@
 
 namespace heddle::device {
 
+class GraphEnvironment;
 class Stream;
 
 /// An instantiated graph. Its launches run one after another.
-class Executable {
+class Executable : public std::enable_shared_from_this<Executable> {
 public:
   struct Mismatch {
     cudaGraphExecUpdateResult reason;
@@ -18,7 +19,11 @@ public:
   Executable(const Graph& graph, uint64_t flags);
 
   uint64_t flags() const { return flags_; }
+  /// Whether kernels may launch it.
+  bool isForDevice() const { return (flags_ & cudaGraphInstantiateFlagDeviceLaunch) != 0; }
   void launch(Stream& stream);
+  /// A kernel's launch of it. Returns a task that follows its nodes.
+  TaskPtr submitIn(GraphEnvironment& environment) const;
 
   /// Its own copy of a node of the graph that it was made from.
   Node& copyOf(const Node& original);
@@ -30,8 +35,10 @@ public:
 private:
   struct Plan;
   class ConditionalTask;
+  class UpdatableTask;
   struct Submission;
 
+  TaskPtr submit(const Submission& submission, TaskPtr start) const;
   void awaitConditionals();
 
   std::shared_ptr<const Plan> plan_;

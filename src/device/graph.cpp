@@ -28,6 +28,11 @@ struct TypeOf {
   Type operator()(const Free&) const { return cudaGraphNodeTypeMemFree; }
 };
 
+bool isUpdatable(Node& node) {
+  const Launch* launch = node.as<Launch>();
+  return launch && launch->updatable;
+}
+
 } // namespace
 
 Node::Node(Graph& graph, Context& context, NodeWork work)
@@ -42,6 +47,7 @@ void Node::setWork(NodeWork other) {
     launch.isCooperative = old->isCooperative;
     launch.cluster = old->cluster;
     launch.priority = old->priority;
+    launch.updatable = old->updatable;
     prepare(launch);
   }
   work = std::move(other);
@@ -55,24 +61,38 @@ std::span<std::shared_ptr<Graph>> Node::children() {
 
 Node& Graph::add(Context& context, NodeWork work, std::span<Node* const> dependencies) {
   auto node = std::make_shared<Node>(*this, context, std::move(work));
+  if (const Free* free = node->as<Free>())
+    require(!hasNode(
+        [&](Node& other) { return other.as<Free>() && other.as<Free>()->memory == free->memory; }));
   for (Node* dependency : dependencies) addEdge(*dependency, *node);
   for (const auto& child : node->children()) child->isOwnedByNode = true;
   return *nodes_.emplace_back(std::move(node));
 }
 
-void Graph::addEdge(Node& from, Node& to) {
+void Graph::addEdge(Node& from, Node& to, const cudaGraphEdgeData& data) {
   require(&from.graph == this && &to.graph == this && &from != &to &&
           std::ranges::count(to.dependencies, &from) == 0);
+  require(std::ranges::count(data.reserved, 0) == std::ssize(data.reserved) && data.to_port == 0);
+  if (data.type != cudaGraphDependencyTypeDefault || data.from_port != 0) {
+    require(from.as<Launch>() && (data.type == cudaGraphDependencyTypeDefault || to.as<Launch>()));
+    to.edgeData[&from] = data;
+  }
   to.dependencies.push_back(&from);
 }
 
 void Graph::removeEdge(Node& from, Node& to) {
+  require(!hasMemoryNodes(), cudaErrorNotSupported);
   require(&to.graph == this && std::erase(to.dependencies, &from) > 0);
+  to.edgeData.erase(&from);
 }
 
 void Graph::remove(Node& node) {
   require(!isBeingCaptured, cudaErrorIllegalState);
-  for (const auto& other : nodes_) std::erase(other->dependencies, &node);
+  require(!hasMemoryNodes() && !isUpdatable(node), cudaErrorNotSupported);
+  for (const auto& other : nodes_) {
+    std::erase(other->dependencies, &node);
+    other->edgeData.erase(&node);
+  }
   std::erase_if(nodes_, [&](const auto& other) { return other.get() == &node; });
 }
 
@@ -91,9 +111,14 @@ std::shared_ptr<Graph> Graph::clone() const {
     copy->nodes_.push_back(node);
   }
   const auto positions = dependencyPositions();
-  for (size_t i = 0; i < positions.size(); i++)
-    for (const uint32_t position : positions[i])
-      copy->nodes_[i]->dependencies.push_back(copy->nodes_[position].get());
+  for (size_t i = 0; i < positions.size(); i++) {
+    Node& node = *copy->nodes_[i];
+    for (const uint32_t position : positions[i]) {
+      node.dependencies.push_back(copy->nodes_[position].get());
+      const auto data = nodes_[i]->edgeData.find(nodes_[position].get());
+      if (data != nodes_[i]->edgeData.end()) node.edgeData[node.dependencies.back()] = data->second;
+    }
+  }
   return copy;
 }
 
@@ -109,17 +134,24 @@ Node* Graph::findClone(const Node& original) const {
   return nullptr;
 }
 
-bool Graph::contains(cudaGraphNodeType type) const {
+bool Graph::hasNode(const std::function<bool(Node&)>& test) const {
   return std::ranges::any_of(nodes_, [&](const auto& node) {
-    return node->type() == type || std::ranges::any_of(node->children(), [&](const auto& child) {
-             return child->contains(type);
+    return test(*node) || std::ranges::any_of(node->children(), [&](const auto& child) {
+             return child->hasNode(test);
            });
   });
 }
 
+bool Graph::contains(cudaGraphNodeType type) const {
+  return hasNode([&](const Node& node) { return node.type() == type; });
+}
+
+bool Graph::hasMemoryNodes() const {
+  return contains(cudaGraphNodeTypeMemAlloc) || contains(cudaGraphNodeTypeMemFree);
+}
+
 bool Graph::isUnique() const {
-  return contains(cudaGraphNodeTypeMemAlloc) || contains(cudaGraphNodeTypeMemFree) ||
-         contains(cudaGraphNodeTypeConditional);
+  return hasMemoryNodes() || contains(cudaGraphNodeTypeConditional) || hasNode(isUpdatable);
 }
 
 std::vector<std::vector<uint32_t>> Graph::dependencyPositions() const {

@@ -29,6 +29,7 @@ struct Condition {
 
   const Buffer value;
   const std::optional<uint32_t> initial; ///< Restored at each launch.
+  bool hasNode = false;
 };
 struct Conditional {
   cudaGraphConditionalNodeType type;
@@ -73,6 +74,7 @@ public:
   uint64_t originalId = 0; ///< Of the node that it is a clone of.
   NodeWork work;
   std::vector<Node*> dependencies;
+  std::map<const Node*, cudaGraphEdgeData> edgeData; ///< Of those that are not plain.
   bool isEnabled = true;
   LaunchHints hints;
 };
@@ -84,7 +86,7 @@ public:
 
   /// These throw `Failure` for a node of another graph, or an edge that is repeated or missing.
   Node& add(Context& context, NodeWork work, std::span<Node* const> dependencies);
-  void addEdge(Node& from, Node& to);
+  void addEdge(Node& from, Node& to, const cudaGraphEdgeData& data = {});
   void removeEdge(Node& from, Node& to);
   void remove(Node& node);
 
@@ -94,6 +96,8 @@ public:
   Node* findClone(const Node& original) const;
   /// Whether a node of that type is in this graph or one inside it.
   bool contains(cudaGraphNodeType type) const;
+  /// Whether `test` holds for a node of this graph or of one inside it.
+  bool hasNode(const std::function<bool(Node&)>& test) const;
   /// Whether it has nodes that rule out clones, and more than one executable at a time.
   bool isUnique() const;
   /// The positions of the nodes, each after its dependencies. Throws `Failure` for a cycle.
@@ -108,6 +112,8 @@ public:
   std::weak_ptr<void> executable; ///< The last one made from it.
 
 private:
+  bool hasMemoryNodes() const;
+
   std::vector<std::shared_ptr<Node>> nodes_; ///< In the order in which they were added.
 };
 

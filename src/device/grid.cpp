@@ -3,10 +3,12 @@
 #include "arch/occupancy.h"
 #include "device/builtins.h"
 #include "device/children.h"
+#include "device/graph_environment.h"
 #include "device/launch.h"
 #include "device/module.h"
 #include "device/observer.h"
 #include "device/system.h"
+#include "ir/environment.h"
 #include "support/bits.h"
 #include "support/message.h"
 
@@ -128,14 +130,13 @@ Grid::Grid(Launch launch)
   view_.clockKilohertz = board.clocks.smMegahertz * 1000;
 
   if (launch_.isCooperative) {
-    // What cooperative_groups::details::grid_workspace expects to find through %envreg1 and 2.
+    // What cooperative_groups::details::grid_workspace expects to find.
     struct Workspace {
       uint32_t bytes = sizeof(Workspace), barrier = 0;
     };
     const uint64_t address = barrier_.emplace(device.ordinal(), sizeof(Workspace)).address();
     *pointerTo<Workspace>(address) = {};
-    view_.environment[1] = static_cast<uint32_t>(address >> 32);
-    view_.environment[2] = static_cast<uint32_t>(address);
+    setRegisterPair(ir::gridWorkspaceRegisters, address);
   }
 
   if (const auto cluster = clusterOf(launch_)) clusterBlocks_ = cluster->volume();
@@ -147,6 +148,16 @@ Grid::Grid(Launch launch)
 }
 
 Grid::~Grid() = default;
+
+void Grid::setRegisterPair(uint32_t first, uint64_t value) {
+  view_.environment[first] = static_cast<uint32_t>(value >> 32);
+  view_.environment[first + 1] = static_cast<uint32_t>(value);
+}
+
+void Grid::setGraphEnvironment(GraphEnvironment& environment) {
+  graphEnvironment_ = &environment;
+  setRegisterPair(ir::currentGraphRegisters, environment.currentGraph());
+}
 
 std::vector<std::unique_ptr<Grid::BoundExecutor>>& Grid::idleExecutors(unsigned worker) {
   struct alignas(cacheLineBytes) Idle {
@@ -200,11 +211,22 @@ std::unique_ptr<Task::Suspended> Grid::run(uint64_t first, uint64_t count, unsig
   return waiting;
 }
 
-TaskPtr Grid::finish() {
+void Grid::passOnOutput() {
   // Blocks that cannot wait for each other might have run in order, so they print as if they had.
   if (!shape.residentParts) std::ranges::stable_sort(output_, {}, &Output::block);
   for (const Output& output : std::exchange(output_, {})) context_.print(output.text);
+}
+
+TaskPtr Grid::finish() {
+  passOnOutput();
   return children_ ? std::exchange(children_, nullptr)->submit(shape) : nullptr;
+}
+
+uint64_t Grid::startChildren() {
+  Children& own = children();
+  const std::lock_guard lock(mutex_);
+  passOnOutput();
+  return own.start(shape);
 }
 
 void Grid::report(const jit::Fault& fault) {

@@ -7,6 +7,7 @@
 namespace heddle::device {
 
 class Children;
+class GraphEnvironment;
 
 /// One run of a kernel. Its parts are its blocks, or its clusters if it has any.
 class Grid final : public Task, public jit::Host {
@@ -25,6 +26,11 @@ public:
   void print(Dim3 block, std::string text);
   /// The work that this kernel queues for itself.
   Children& children();
+  /// See `Children::start`.
+  uint64_t startChildren();
+  /// Null unless it is a node of a graph that may launch graphs.
+  GraphEnvironment* graphEnvironment() const { return graphEnvironment_; }
+  void setGraphEnvironment(GraphEnvironment& environment);
 
   std::optional<jit::AddressRange> reach(uint64_t address, bool forWriting) override;
   void call(std::string_view function, const jit::Thread& thread,
@@ -47,6 +53,8 @@ private:
   /// Takes one step of an executor or a cluster, and returns whether its blocks are over.
   template <class Runner, class Step>
   bool advance(const Runner& runner, Step step);
+  void passOnOutput();
+  void setRegisterPair(uint32_t first, uint64_t value);
 
   const Launch launch_;
   Context& context_;
@@ -54,6 +62,7 @@ private:
   std::optional<Buffer> barrier_; ///< Of a cooperative launch.
   jit::Launch view_;
   uint32_t clusterBlocks_ = 0; ///< 0 without clusters.
+  GraphEnvironment* graphEnvironment_ = nullptr;
 
   std::mutex mutex_;
   std::vector<Output> output_;

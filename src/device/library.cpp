@@ -1,5 +1,6 @@
 #include "device/library.h"
 
+#include "device/builtins.h"
 #include "device/observer.h"
 #include "device/system.h"
 #include "device/thread.h"
@@ -40,6 +41,15 @@ void attempt(cudaError_t& failure, cudaError_t code, const Library::Reporter& re
 
 Library::Reporter reporterFor(const ir::Declaration& kernel) {
   return [&](std::string_view text) { say("cannot run {}: {}", demangle(kernel.name), text); };
+}
+
+void checkCalls(const ir::Module& module, const ir::Function& body) {
+  for (const ir::Block& block : body.blocks)
+    for (const ir::Instruction& instruction : block.instructions)
+      if (instruction.op == ir::Op::Call)
+        if (const ir::Declaration& callee = module.functions[instruction.index];
+            callee.linkage == ir::Linkage::External && !isBuiltin(callee.name))
+          fail("undefined reference to the device function '{}'", demangle(callee.name));
 }
 
 template <class Map>
@@ -86,13 +96,17 @@ const image::Program& Library::program() {
   return *program_;
 }
 
+bool Library::isText() const {
+  return !binary_.wrapper && binary_.bytes.find('\0') >= binary_.bytes.size() - 1;
+}
+
 void Library::check(const Reporter& report) {
   load(report);
   const ir::Module& module = code();
   cudaError_t failure = cudaSuccess;
   for (uint32_t i = 0; i < module.functions.size(); i++)
     if (module.functions[i].linkage != ir::Linkage::External)
-      attempt(failure, cudaErrorInvalidPtx, report, [&] { module.body(i); });
+      attempt(failure, cudaErrorInvalidPtx, report, [&] { checkCalls(module, module.body(i)); });
 }
 
 std::optional<uint32_t> Library::findKernel(const std::string& name) {

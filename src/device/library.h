@@ -26,7 +26,8 @@ public:
   const ir::Module& code() { return program().module(); }
   /// Chooses and parses an image now.
   void load(const Reporter& report);
-  /// Also reads every function, as a driver that is given PTX does.
+  bool isText() const;
+  /// Also reads every function and refuses calls of undefined ones, as a driver given PTX does.
   void check(const Reporter& report);
 
   /// These give indices into `code`.

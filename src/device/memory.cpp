@@ -4,6 +4,7 @@
 #include "device/host_memory.h"
 #include "device/mapping.h"
 #include "device/observer.h"
+#include "device/pool.h"
 #include "device/system.h"
 #include "support/bits.h"
 
@@ -57,15 +58,16 @@ Memory::Memory(unsigned devices, uint64_t bytesPerDevice) : bytesPerDevice_(byte
 }
 
 uint64_t Memory::allocate(Allocation request) {
-  const uint64_t limit = (request.kind == MemoryKind::Pinned ? 0 : bytesPerDevice_) +
-                         (request.kind == MemoryKind::Device ? 0 : hostMemoryBytes());
   const std::lock_guard lock(mutex_);
+  const uint64_t onDevice = bytesPerDevice_ - devices_[request.device]->chargedBytes;
+  const uint64_t limit = (request.kind == MemoryKind::Pinned ? 0 : onDevice) +
+                         (request.kind == MemoryKind::Device ? 0 : hostMemoryBytes());
   Arena& arena = devices_[request.device]->arena;
   const uint64_t version = arena.version();
   const auto address = arena.allocate(footprint(request.bytes), request.kind, limit);
   require(address.has_value(), cudaErrorMemoryAllocation);
-  if (arena.version() != version) forgetReach();
   watchHostMemory(arena.usedBytes(request.kind));
+  if (arena.version() != version || (request.pool && devices_.size() > 1)) forgetReach();
   request.address = *address;
   request.id = ++lastId_;
   if (Observer::current) Observer::current->allocated(request);
@@ -98,12 +100,21 @@ void Memory::releaseAllOf(const Context& owner) {
     next = next->second.owner == &owner ? erase(next) : std::next(next);
 }
 
-void Memory::setAccess(uint64_t address, bool readable, bool writable) {
+void Memory::change(uint64_t address, const std::function<void(Allocation&)>& edit) {
   const std::lock_guard lock(mutex_);
-  Allocation& allocation = allocations_.at(address);
-  allocation.isReadable = readable;
-  allocation.isWritable = writable;
+  edit(allocations_.at(address));
   forgetReach();
+}
+
+void Memory::charge(unsigned device, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  require(bytes <= unusedBytes(*devices_[device]), cudaErrorMemoryAllocation);
+  devices_[device]->chargedBytes += bytes;
+}
+
+void Memory::refund(unsigned device, uint64_t bytes) {
+  const std::lock_guard lock(mutex_);
+  devices_[device]->chargedBytes -= bytes;
 }
 
 std::vector<Allocation> Memory::adoptedIn(uint64_t address, uint64_t bytes) const {
@@ -129,6 +140,7 @@ std::optional<MemoryKind> Memory::classify(uint64_t address, uint64_t bytes) con
     for (const auto& device : devices_) require(!device->arena.contains(address));
     return std::nullopt;
   }
+  require(first->isReadable);
   for (const Allocation* last = first; last->end() < address + bytes;) {
     require(last->origin == Allocation::Origin::Mapped);
     last = holder(last->end());
@@ -153,6 +165,11 @@ bool Memory::setPeerAccess(unsigned device, unsigned peer, bool allowed) {
   return allowed ? peers.insert(peer).second : peers.erase(peer) > 0;
 }
 
+void Memory::poolAccessChanged() {
+  const std::lock_guard lock(mutex_);
+  forgetReach();
+}
+
 std::shared_ptr<const ReachMap> Memory::reachMap(unsigned device) {
   const std::lock_guard lock(mutex_);
   PerDevice& own = *devices_[device];
@@ -163,6 +180,10 @@ std::shared_ptr<const ReachMap> Memory::reachMap(unsigned device) {
     for (const auto& [address, segment] : devices_[other]->arena.segments())
       if (other == device || segment.kind != MemoryKind::Device || own.peers.contains(other))
         readable.push_back({address, address + segment.bytes});
+  if (devices_.size() > 1)
+    for (const auto& [address, allocation] : allocations_)
+      if (allocation.pool && allocation.pool->isOpenTo(device))
+        readable.push_back({address, allocation.end()});
   Ranges writable = readable;
   for (const uint64_t address : adopted_) {
     const Allocation& allocation = allocations_.at(address);
@@ -177,8 +198,12 @@ std::shared_ptr<const ReachMap> Memory::reachMap(unsigned device) {
 
 uint64_t Memory::freeBytes(unsigned device) const {
   const std::lock_guard lock(mutex_);
+  return unusedBytes(*devices_[device]);
+}
+
+uint64_t Memory::unusedBytes(const PerDevice& device) const {
   const uint64_t pages = bytesPerDevice_ / Arena::pageBytes * Arena::pageBytes;
-  return pages - devices_[device]->arena.usedBytes(MemoryKind::Device);
+  return pages - device.arena.usedBytes(MemoryKind::Device) - device.chargedBytes;
 }
 
 const Allocation* Memory::holder(uint64_t address) const {

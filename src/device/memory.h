@@ -3,6 +3,7 @@
 #include "device/arena.h"
 #include "jit/launch.h"
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -42,6 +43,7 @@ struct Allocation {
   const Context* owner = nullptr; ///< Resetting this context frees it.
   unsigned flags = 0;             ///< As given to the call that made it.
   bool isReadable = true, isWritable = true;
+  bool synchronizesCopies = false; ///< CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, kept to be read back.
   uint64_t id = 0;
   std::shared_ptr<Pool> pool;
 
@@ -76,8 +78,11 @@ public:
   /// Frees or disowns the allocation that starts at `address`, if there is one.
   void release(uint64_t address);
   void releaseAllOf(const Context& owner);
-  /// Of the allocation that starts at `address`.
-  void setAccess(uint64_t address, bool readable, bool writable);
+  /// Has `edit` change the rights or flags of the allocation that starts at `address`.
+  void change(uint64_t address, const std::function<void(Allocation&)>& edit);
+  /// Counts memory that lies outside the arenas as the device's. Throws `Failure` if it lacks room.
+  void charge(unsigned device, uint64_t bytes);
+  void refund(unsigned device, uint64_t bytes);
 
   /// The adopted allocations that start in a range.
   std::vector<Allocation> adoptedIn(uint64_t address, uint64_t bytes) const;
@@ -92,6 +97,8 @@ public:
 
   /// Lets `device` reach the memory of `peer`, or stops it. Returns whether that is a change.
   bool setPeerAccess(unsigned device, unsigned peer, bool allowed);
+  /// Tells that a pool has been opened or closed to a device.
+  void poolAccessChanged();
   std::shared_ptr<const ReachMap> reachMap(unsigned device);
 
   uint64_t freeBytes(unsigned device) const;
@@ -104,6 +111,7 @@ private:
   struct PerDevice {
     explicit PerDevice(uint64_t bytes) : arena(bytes) {}
     Arena arena;
+    uint64_t chargedBytes = 0;
     std::set<unsigned> peers;
     std::shared_ptr<const ReachMap> reach; ///< Null when out of date.
   };
@@ -111,6 +119,7 @@ private:
 
   const Allocation* holder(uint64_t address) const;
   Allocations::iterator erase(Allocations::iterator position);
+  uint64_t unusedBytes(const PerDevice& device) const;
   void forgetReach();
 
   const uint64_t bytesPerDevice_;

@@ -99,6 +99,12 @@ Function::Function(Module& module, uint32_t index)
 
 const arch::Chip& Function::chip() const { return module_.context().device().board().chip; }
 
+bool Function::calls(std::string_view name) const {
+  return std::ranges::any_of(kernel_.functions, [&](const ir::Kernel::Routine& routine) {
+    return routine.declaration.name == name;
+  });
+}
+
 cudaFuncAttributes Function::attributes() const {
   Library& library = *module_.library();
   const image::KernelResources resources = library.resources(index_);
@@ -144,7 +150,10 @@ void Function::setAttribute(cudaFuncAttribute attribute, int value) {
     cluster_[attribute - cudaFuncAttributeRequiredClusterWidth] = value;
     break;
   case cudaFuncAttributeNonPortableClusterSizeAllowed: allowsLargeClusters_ = value != 0; break;
-  case cudaFuncAttributeClusterSchedulingPolicyPreference: clusterPolicy_ = value; break;
+  case cudaFuncAttributeClusterSchedulingPolicyPreference:
+    require(value >= 0 && value <= cudaClusterSchedulingPolicyLoadBalancing);
+    clusterPolicy_ = value;
+    break;
   default: refuse(cudaErrorInvalidValue);
   }
 }

@@ -49,6 +49,9 @@ public:
   /// The values of `Kernel::symbols`.
   std::span<const uint64_t> symbols() const { return symbols_; }
 
+  /// Whether it may call the device function of that name.
+  bool calls(std::string_view name) const;
+
   cudaFuncAttributes attributes() const;
   void setAttribute(cudaFuncAttribute attribute, int value);
   uint64_t maxDynamicSharedBytes() const { return maxDynamicSharedBytes_; }

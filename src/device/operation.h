@@ -17,6 +17,7 @@ namespace heddle::device {
 
 class Context;
 class Function;
+struct UpdatableLaunch;
 
 /// The first byte of a box in memory, and the bytes from one row, and one slice, to the next.
 struct Pitched {
@@ -56,9 +57,10 @@ struct Launch {
   std::vector<std::byte> parameters;
   bool isCooperative = false;
   std::optional<Dim3> cluster;
-  std::optional<int> priority;           ///< In place of the stream's.
-  const void* handle = nullptr;          ///< What the program called the kernel.
-  const jit::Program* program = nullptr; ///< Set by `prepare`.
+  std::optional<int> priority;                ///< In place of the stream's.
+  const void* handle = nullptr;               ///< What the program called the kernel.
+  const jit::Program* program = nullptr;      ///< Set by `prepare`.
+  std::shared_ptr<UpdatableLaunch> updatable; ///< Of a graph's node that kernels may change.
 };
 
 /// The program's own code, run on a host thread. It is told the context's sticky error.

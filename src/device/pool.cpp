@@ -26,6 +26,21 @@ Keepers& keepers() {
 
 bool Pool::Block::isIdle() const { return !isOutstanding(freed); }
 
+Pool::Pool(unsigned device, MemoryKind kind, uint64_t maxBytes,
+           cudaMemAllocationHandleType handleTypes)
+    : device_(device), kind_(kind), maxBytes_(maxBytes), handleTypes_(handleTypes),
+      openDevices_(kind == MemoryKind::Device    ? 1ULL << device
+                   : kind == MemoryKind::Managed ? ~0ULL
+                                                 : 0) {}
+
+void Pool::setOpenTo(unsigned device, bool isOpen) {
+  if (isOpen)
+    openDevices_ |= 1ULL << device;
+  else
+    openDevices_ &= ~(1ULL << device);
+  System::get().memory().poolAccessChanged();
+}
+
 uint64_t Pool::allocate(uint64_t bytes, const Stream& stream) {
   Memory& memory = System::get().memory();
   const std::lock_guard lock(mutex_);

@@ -9,10 +9,15 @@ namespace heddle::device {
 /// them, and by others when that stream has passed the free. Safe on any thread.
 class Pool : public std::enable_shared_from_this<Pool> {
 public:
-  Pool(unsigned device, MemoryKind kind = MemoryKind::Device, uint64_t maxBytes = 0)
-      : device_(device), kind_(kind), maxBytes_(maxBytes) {}
+  Pool(unsigned device, MemoryKind kind = MemoryKind::Device, uint64_t maxBytes = 0,
+       cudaMemAllocationHandleType handleTypes = cudaMemHandleTypeNone);
 
   unsigned device() const { return device_; }
+  MemoryKind kind() const { return kind_; }
+  /// The ways in which it may be exported.
+  cudaMemAllocationHandleType handleTypes() const { return handleTypes_; }
+  bool isOpenTo(unsigned device) const { return (openDevices_ >> device & 1) != 0; }
+  void setOpenTo(unsigned device, bool isOpen);
 
   uint64_t allocate(uint64_t bytes, const Stream& stream);
   /// Without a stream, the caller has made sure that the block is out of use.
@@ -41,6 +46,8 @@ private:
   const unsigned device_;
   const MemoryKind kind_;
   const uint64_t maxBytes_; ///< 0 for no limit.
+  const cudaMemAllocationHandleType handleTypes_;
+  std::atomic<uint64_t> openDevices_; ///< A bit for each.
   mutable std::mutex mutex_;
   std::multimap<uint64_t, Block> kept_; ///< By size.
   std::map<uint64_t, uint64_t> used_;   ///< The bytes asked for, by address.

@@ -69,7 +69,10 @@ unsigned visibleDevices(const arch::Board& board) {
 } // namespace
 
 Device::Device(const arch::Board& board, unsigned ordinal)
-    : defaultPool(std::make_shared<Pool>(ordinal)), board_(board), ordinal_(ordinal),
+    : board_(board), ordinal_(ordinal),
+      pools_{{{std::make_shared<Pool>(ordinal, MemoryKind::Device)},
+              {std::make_shared<Pool>(ordinal, MemoryKind::Managed)},
+              {std::make_shared<Pool>(ordinal, MemoryKind::Pinned)}}},
       primaryContext_(*this, 0) {}
 
 int Device::greatestPriority() const {

@@ -9,6 +9,12 @@ namespace heddle::device {
 
 class Pool;
 
+/// Where stream-ordered allocation of one kind of memory draws from.
+struct PoolChoice {
+  const std::shared_ptr<Pool> standard;
+  std::atomic<std::shared_ptr<Pool>> current = standard;
+};
+
 /// One GPU of the board.
 class Device {
 public:
@@ -21,8 +27,9 @@ public:
   /// The greatest stream priority, which is the lowest number. The least is 0.
   int greatestPriority() const;
 
-  const std::shared_ptr<Pool> defaultPool;
-  std::atomic<std::shared_ptr<Pool>> currentPool = defaultPool;
+  /// The first device's also serve the host.
+  PoolChoice& pools(MemoryKind kind) { return pools_[static_cast<size_t>(kind)]; }
+
   /// Who keeps the primary context active.
   std::atomic<int> driverRetains = 0;
   std::atomic<bool> isRetainedByRuntime = false;
@@ -30,6 +37,7 @@ public:
 private:
   const arch::Board& board_;
   const unsigned ordinal_;
+  std::array<PoolChoice, 3> pools_;
   Context primaryContext_;
 };
 

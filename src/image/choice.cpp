@@ -57,6 +57,11 @@ std::string listContents(const DeviceCode& code) {
   return names.empty() ? "no code" : join(names, ", ");
 }
 
+bool isBareText(const DeviceCode& code) {
+  return code.images.size() == 1 && code.images[0].kind == Kind::Ptx &&
+         code.images[0].entry.empty();
+}
+
 [[noreturn]] void refuse(const DeviceCode& code, const arch::Board& board, std::string_view cause,
                          LoadError::Reason reason = LoadError::Reason::NoKernelImage) {
   const Architecture real = board.chip.architecture;
@@ -72,13 +77,16 @@ std::string listContents(const DeviceCode& code) {
 
 } // namespace
 
+bool isDeviceRuntime(const std::vector<Image>& images) {
+  const auto cubin = std::ranges::find(images, Kind::NvidiaCubin, &Image::kind);
+  return cubin != images.end() && NvidiaCubin(cubin->contents()).isDeviceRuntime();
+}
+
 DeviceCode readDeviceCode(std::string_view code, std::span<const std::string_view> objects) {
   DeviceCode result{readImages(code)};
   for (const std::string_view object : objects) {
     std::vector<Image> images = readImages(object);
-    const auto cubin = std::ranges::find(images, Kind::NvidiaCubin, &Image::kind);
-    if (cubin == images.end() || !NvidiaCubin(cubin->contents()).isDeviceRuntime())
-      result.objects.push_back(std::move(images));
+    if (!isDeviceRuntime(images)) result.objects.push_back(std::move(images));
   }
   return result;
 }
@@ -115,7 +123,8 @@ Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy
     refuse(code, board,
            theirs          ? ", and Heddle executes NVIDIA's machine code only for sm_75 to sm_90a"
            : policy.forced ? ", and CUDA_FORCE_PTX_JIT rules out cubins"
-                           : "");
+                           : "",
+           isBareText(code) ? LoadError::Reason::InvalidPtx : LoadError::Reason::NoKernelImage);
   if (!theirs && policy.disabled)
     refuse(code, board, ", and CUDA_DISABLE_PTX_JIT rules out PTX", LoadError::Reason::JitDisabled);
   const bool suitsPtxas =

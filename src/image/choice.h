@@ -12,6 +12,9 @@ struct DeviceCode {
   std::vector<std::vector<Image>> objects;
 };
 
+/// Whether they are libcudadevrt's, whose functions Heddle supplies itself.
+bool isDeviceRuntime(const std::vector<Image>& images);
+
 /// Throws `Error`.
 DeviceCode readDeviceCode(std::string_view code, std::span<const std::string_view> objects = {});
 

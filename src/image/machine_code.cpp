@@ -1,7 +1,7 @@
 #include "image/machine_code.h"
 
 #include "assembler/listing.h"
-#include "ir/link.h"
+#include "image/device_library.h"
 #include "ptx/parse.h"
 #include "support/environment.h"
 #include "support/error.h"
@@ -68,12 +68,12 @@ assembler::Cubin readHeddleCubin(std::string_view bytes) {
 }
 
 ir::Module parseAndLink(std::span<const Image* const> ptx, const std::string& name) {
-  if (ptx.size() == 1) return ptx::parse(ptx[0]->contents(), name);
   std::vector<ir::Module> modules;
   for (const Image* image : ptx)
-    modules.push_back(
-        ptx::parse(image->contents(), fmt::format("{} (object {})", name, modules.size() + 1)));
-  return ir::link(std::move(modules));
+    modules.push_back(ptx::parse(
+        image->contents(),
+        ptx.size() == 1 ? name : fmt::format("{} (object {})", name, modules.size() + 1)));
+  return linkWithDeviceLibrary(std::move(modules));
 }
 
 } // namespace heddle::image

@@ -99,6 +99,7 @@ std::unique_ptr<timing::Grid> Launches::prepare(device::Grid& task) {
   record.dynamicSharedBytes = launch.dynamicSharedBytes;
   record.device = task.context().device().ordinal();
   try {
+    if (function.calls("cudaDeviceSynchronize")) fail("it waits for its children");
     if (!code.kernel) load(code, function);
     grid->kernel = &*code.kernel;
     planOccupancy(*grid, system_.board().chip, function.preferredCarveout());

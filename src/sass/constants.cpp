@@ -1,4 +1,5 @@
 // Constant banks and relocations: the operands whose values the driver supplies.
+#include "ir/environment.h"
 #include "sass/statement.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -63,7 +64,11 @@ Value parameterAddress(Statement& s, int64_t offset) {
 
 std::optional<Value> wideDriverField(Statement& s, const DriverLayout& layout, int64_t offset) {
   const Object::Kernel& kernel = kernelOf(s);
-  if (offset == layout.descriptor || offset == layout.currentGraph) return immediate(0, 64);
+  if (offset == layout.descriptor) return immediate(0, 64);
+  if (offset == layout.currentGraph) {
+    const Value high = s.special(ir::SpecialRegister::Environment, ir::currentGraphRegisters);
+    return s.pack(s.special(ir::SpecialRegister::Environment, ir::currentGraphRegisters + 1), high);
+  }
   if (offset == layout.userBankAddress) {
     const auto bank = s.setting.object.banks.find(bankName(userBank));
     if (bank == s.setting.object.banks.end() || bank->second.empty()) return immediate(0, 64);

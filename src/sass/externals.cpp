@@ -24,10 +24,17 @@ struct Signature {
 };
 
 constexpr Signature driverFunctions[] = {
-    {"vprintf", "pp"},         {"__assertfail", "ppipp", ""},
-    {"malloc", "p", "p"},      {"__nv_aligned_device_malloc", "pp", "p"},
-    {"free", "p", ""},         {"cudaGraphSetConditional", "pi", ""},
+    {"vprintf", "pp"},
+    {"__assertfail", "ppipp", ""},
+    {"malloc", "p", "p"},
+    {"__nv_aligned_device_malloc", "pp", "p"},
+    {"free", "p", ""},
+    {"cudaGraphSetConditional", "pi", ""},
     {"cudaGraphLaunch", "pp"},
+    {"cudaGraphKernelNodeSetParam", "pppp"},
+    {"cudaGraphKernelNodeSetEnabled", "pi"},
+    {"cudaGraphKernelNodeSetGridDim", "piii"},
+    {"cudaGraphKernelNodeUpdatesApply", "pp"},
 };
 
 constexpr Signature runtimeFunctions[] = {

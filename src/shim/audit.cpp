@@ -78,7 +78,7 @@ bool refuseDriverTo(const link_map& object) {
   static auto* const named = new std::set<std::string>;
   if (!named->insert(nameOf(object)).second) return true;
   say(strippedMessage(object) + "Its CUDA calls will fail. " + relinkAdvice +
-      "; NVIDIA's closed libraries, such as cuBLAS and cuFFT, cannot run on Heddle");
+      ". cuBLAS, cuFFT, cuDNN and what needs them, such as PyTorch, do not run on Heddle");
   return true;
 }
 

@@ -1,5 +1,6 @@
 #include "jit/runtime/atomics_gate.h"
 
+#include <atomic>
 #include <shared_mutex>
 
 namespace heddle::jit {
@@ -7,14 +8,17 @@ namespace heddle::jit {
 namespace {
 
 std::shared_timed_mutex gate;
+std::atomic<bool> staysShared = false;
 
 } // namespace
 
 AtomicsGate::AtomicsGate(Claim claim) : claim_(claim) {
   constexpr std::chrono::milliseconds patience{10};
-  if (isExclusive() && !gate.try_lock_for(patience)) claim_ = Claim::Shared;
+  if (isExclusive() && (staysShared || !gate.try_lock_for(patience))) claim_ = Claim::Shared;
   if (claim_ == Claim::Shared) gate.lock_shared();
 }
+
+void AtomicsGate::stayShared() { staysShared = true; }
 
 AtomicsGate::~AtomicsGate() {
   if (claim_ == Claim::Shared) gate.unlock_shared();

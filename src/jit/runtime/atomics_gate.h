@@ -14,6 +14,9 @@ public:
   AtomicsGate(const AtomicsGate&) = delete;
   AtomicsGate& operator=(const AtomicsGate&) = delete;
 
+  /// From now on no claim is exclusive, since another process may update the same memory.
+  static void stayShared();
+
   bool isExclusive() const { return claim_ == Claim::Exclusive; }
 
 private:

@@ -1,5 +1,6 @@
 #include "ptx/lower/special_registers.h"
 
+#include "ir/environment.h"
 #include "ptx/lower/body.h"
 
 #include <algorithm>
@@ -96,6 +97,18 @@ Value aggregateSharedSize(Statement& statement) {
   return statement.binary(Op::Add, statement.special(TotalSharedSize), reservedSharedBytes);
 }
 
+Value environmentRegister(Statement& statement, uint32_t number) {
+  return statement.compute(
+      {.op = Op::Special, .type = ir::Type::U32, .mode = asMode(Environment), .index = number}, 32,
+      {});
+}
+
+Value currentGraph(Statement& statement) {
+  const Value high = environmentRegister(statement, ir::currentGraphRegisters);
+  const Value low = environmentRegister(statement, ir::currentGraphRegisters + 1);
+  return statement.compute({.op = Op::Pack, .type = ir::Type::U64}, 64, {low, high});
+}
+
 struct ScalarRegister {
   std::string_view name;
   Value (*read)(Statement&);
@@ -131,7 +144,7 @@ constexpr ScalarRegister scalarRegisters[] = {
     {"%cluster_ctarank", special<ClusterRank>, 90},
     {"%cluster_nctarank", clusterBlocks, 90},
     {"%is_explicit_cluster", isExplicitCluster, 90},
-    {"%current_graph_exec", fixed<0, 64>, 50}, // No graph is launched from the device.
+    {"%current_graph_exec", currentGraph, 50},
 };
 
 /// The N of a name such as %envregN, if it is below `count`.
@@ -172,9 +185,7 @@ Value readSpecialRegister(Statement& statement, const Operand& operand) {
     statement.needs(scalar->target);
     value = scalar->read(statement);
   } else if (const auto number = numberIn(name, "%envreg", "", 32)) {
-    value = statement.compute(
-        {.op = Op::Special, .type = ir::Type::U32, .mode = asMode(Environment), .index = *number},
-        32, {});
+    value = environmentRegister(statement, *number);
   } else if (const auto counter = numberIn(name, "%pm", "", 8)) {
     // Performance counters count only what a profiler has set them to.
     statement.needs(*counter < 4 ? 10 : 20);

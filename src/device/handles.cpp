@@ -1,20 +1,20 @@
-#include "cuda/handles.h"
+#include "device/handles.h"
 
 #include "device/system.h"
 
 #include <unordered_map>
 
-namespace heddle::cuda {
+namespace heddle::device {
 namespace {
 
 struct Entry {
   std::shared_ptr<void> object;
   const std::type_info* type;
-  const device::Context* owner;
+  Owners owners;
 };
 using Table = std::unordered_map<const void*, Entry>;
 
-constinit device::SpinMutex mutex;
+constinit SpinMutex mutex;
 
 /// An object that leaves it is destroyed after the lock is released, since that may take others.
 Table& table() {
@@ -22,17 +22,26 @@ Table& table() {
   return entries;
 }
 
+template <class T>
+void retireAll(T Owners::* kind, T owner) {
+  std::vector<Table::node_type> removed;
+  const std::lock_guard lock(mutex);
+  for (auto next = table().begin(); next != table().end();)
+    if (const auto entry = next++; entry->second.owners.*kind == owner)
+      removed.push_back(table().extract(entry));
+}
+
 } // namespace
 
 bool detail::addHandle(const void* handle, std::shared_ptr<void> object, const std::type_info& type,
-                       const device::Context* owner) {
-  if (device::System::isForked()) return false;
+                       Owners owners) {
+  if (System::isForked()) return false;
   const std::lock_guard lock(mutex);
-  return table().try_emplace(handle, Entry{std::move(object), &type, owner}).second;
+  return table().try_emplace(handle, Entry{std::move(object), &type, owners}).second;
 }
 
 std::shared_ptr<void> detail::findHandle(const void* handle, const std::type_info& type) {
-  device::require(!device::System::isForked(), cudaErrorInitializationError);
+  require(!System::isForked(), cudaErrorInitializationError);
   const std::lock_guard lock(mutex);
   const auto found = table().find(handle);
   return found != table().end() && *found->second.type == type ? found->second.object : nullptr;
@@ -44,12 +53,8 @@ void retire(const void* handle) {
   removed = table().extract(handle);
 }
 
-void retireAllOf(const device::Context& owner) {
-  std::vector<Table::node_type> removed;
-  const std::lock_guard lock(mutex);
-  for (auto next = table().begin(); next != table().end();)
-    if (const auto entry = next++; entry->second.owner == &owner)
-      removed.push_back(table().extract(entry));
-}
+void retireAllOf(const Context& owner) { retireAll(&Owners::context, &owner); }
 
-} // namespace heddle::cuda
+void retireAllOf(const Library& owner) { retireAll(&Owners::code, &owner); }
+
+} // namespace heddle::device

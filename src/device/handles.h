@@ -9,28 +9,33 @@
 // up before use, so that a null, stale or mistyped one is an error and not a crash.
 
 namespace heddle::device {
-class Context;
-}
 
-namespace heddle::cuda {
+class Context;
+class Library;
+
+/// A handle ends when its context is reset or its code is unloaded, if it has those.
+struct Owners {
+  const Context* context = nullptr;
+  const Library* code = nullptr;
+};
 
 namespace detail {
 bool addHandle(const void* handle, std::shared_ptr<void> object, const std::type_info& type,
-               const device::Context* owner);
+               Owners owners);
 std::shared_ptr<void> findHandle(const void* handle, const std::type_info& type);
 } // namespace detail
 
-/// Keeps `object` until it is retired or its `owner`, if it has one, is reset.
+/// Keeps `object` until it is retired.
 template <class Handle, class T>
-Handle publish(const std::shared_ptr<T>& object, const device::Context* owner) {
-  detail::addHandle(object.get(), object, typeid(T), owner);
+Handle publish(const std::shared_ptr<T>& object, Owners owners = {}) {
+  detail::addHandle(object.get(), object, typeid(T), owners);
   return reinterpret_cast<Handle>(object.get());
 }
 
 /// Makes one of the program's own addresses a handle. Returns false if it already is one.
 template <class T>
-bool publishAs(const void* handle, const std::shared_ptr<T>& object) {
-  return detail::addHandle(handle, object, typeid(T), nullptr);
+bool publishAs(const void* handle, const std::shared_ptr<T>& object, Owners owners = {}) {
+  return detail::addHandle(handle, object, typeid(T), owners);
 }
 
 template <class T>
@@ -41,11 +46,12 @@ std::shared_ptr<T> tryLookUp(const void* handle) {
 template <class T>
 std::shared_ptr<T> lookUp(const void* handle, cudaError_t error = cudaErrorInvalidResourceHandle) {
   auto object = tryLookUp<T>(handle);
-  device::require(object != nullptr, error);
+  require(object != nullptr, error);
   return object;
 }
 
 void retire(const void* handle);
-void retireAllOf(const device::Context& owner);
+void retireAllOf(const Context& owner);
+void retireAllOf(const Library& owner);
 
-} // namespace heddle::cuda
+} // namespace heddle::device
