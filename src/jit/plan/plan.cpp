@@ -11,6 +11,7 @@
 #include "jit/plan/prefetch.h"
 #include "jit/plan/regions.h"
 #include "jit/plan/rewrite.h"
+#include "jit/plan/sink.h"
 #include "jit/plan/tactics.h"
 #include "jit/plan/transpose.h"
 #include "jit/plan/waits.h"
@@ -109,6 +110,7 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
   dismissPadding(kernel.entry(), geometry);
   forEachBody(kernel, [&](ir::Function& function) {
     ir::simplify(function);
+    sinkLoads(function);
     canonicaliseNans(function);
     lowerControl(function);
     breakUpIfHuge(function);
