@@ -26,17 +26,38 @@ void computeTarget(Statement& s, Kind kind, uint32_t base) {
   s.write(hidden::target, s.binary(Op::Add, s.integer(), immediate(base)));
 }
 
+/// Whether the guard is the answer of an R2UR, as to which lanes' masks differ from the first's.
+bool asksIfMasksAgree(const Statement& s) {
+  if (!s.instruction.guard) return false;
+  const std::string_view name = Token(s.line.guard).name;
+  for (uint32_t address = s.line.address; address > sectionStart(s);) {
+    const Line earlier = s.setting.listing.at(address -= instructionBytes);
+    const auto first =
+        std::span(earlier.operands).first(std::min<size_t>(earlier.operands.size(), 2));
+    if (std::ranges::count(first, name) != 0) return earlier.opcode() == "R2UR";
+  }
+  return false;
+}
+
+/// Rather than take the slow path for a warp that has parted, its lanes wait for each other.
+void awaitMembers(Statement& s, bool hasOwnMasks) {
+  Value lanes = s.remaining() > 1 ? s.integer() : wholeWarp;
+  if (hasOwnMasks) {
+    lanes = s.read(hidden::compared(*s.instruction.guard));
+    s.takeGuard();
+  }
+  s.write(hidden::converged, lanes);
+  s.emit({.op = Op::WarpSync}, {}, {lanes});
+}
+
 void branch(Statement& s) {
   // A loop that serves a warp's lanes one after another lets each go once it has been served.
   s.allow({"U", "ANY"});
   const bool asksDiverged = s.take("DIV"), asksConverged = s.take("CONV");
+  const bool hasOwnMasks = (asksDiverged || asksConverged) && asksIfMasksAgree(s);
+  if (asksConverged && hasOwnMasks) return s.skipOperands(); // Its slow side serves any masks.
   const Value condition = s.atPredicate() ? s.predicate() : immediate(1, 1);
-  // Rather than take the slow path for a warp that has parted, its lanes wait for each other.
-  if (asksDiverged || asksConverged) {
-    const Value lanes = s.remaining() > 1 ? s.integer() : wholeWarp;
-    s.write(hidden::converged, lanes);
-    s.emit({.op = Op::WarpSync}, {}, {lanes});
-  }
+  if (asksDiverged || asksConverged) awaitMembers(s, hasOwnMasks);
   const uint32_t target = s.setting.listing.addressOf(takeLabel(s));
   if (asksDiverged) return;
   if (condition != immediate(1, 1)) s.emit({.op = Op::Branch}, {}, {condition});
@@ -93,6 +114,7 @@ void loadAddress(Statement& s) {
 }
 
 void leave(Statement& s) {
+  if (s.atPredicate()) s.emit({.op = Op::Branch}, {}, {s.predicate()});
   s.emit({.op = Op::Exit}, {}, {});
   s.transfer.kind = Kind::Exit;
 }

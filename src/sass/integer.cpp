@@ -359,10 +359,10 @@ void byteDifferences(Statement& s) {
   s.write(d, sum);
 }
 
-/// Calls `visit` with each predicate of PR or UPR that the next operand, a mask, names.
+/// Calls `visit` with each predicate of PR or UPR that the next operand, a mask, names, or all.
 template <class Visit>
 void forEachPredicate(Statement& s, const Token& file, Visit visit) {
-  const int64_t mask = s.number();
+  const int64_t mask = s.remaining() != 0 ? s.number() : 0xff;
   for (uint32_t index = 0; index < 7; ++index)
     if ((mask >> index & 1) != 0)
       visit(assembler::Register{file.name == "UPR" ? assembler::File::UniformPredicate

@@ -134,7 +134,7 @@ void cacheControl(Statement& s) {
     s.emit({.op = Op::Fence, .order = Order::Acquire, .scope = Scope::Block}, {}, {});
     return;
   }
-  s.allow({"E", "PF1", "PF2", "IV", "WB", "RML2", "DML2"});
+  s.allow({"E", "PF1", "PF2", "PML2", "IV", "WB", "RML2", "DML2"});
   s.word();
 }
 
@@ -158,6 +158,7 @@ constexpr Handler handlers[] = {
     {"FENCE", proxyFence, OpClass::Move},
     {"MEMBAR", memoryBarrier, OpClass::Barrier},
     {"CCTL", cacheControl, OpClass::Move},
+    {"CCTLL", cacheControl, OpClass::Move},
 };
 
 } // namespace
@@ -165,15 +166,13 @@ constexpr Handler handlers[] = {
 Operation takeAccess(Statement& s, Op op, Space space) {
   using enum ir::CacheHint;
   s.allow({"EL", "EU", "NA", "LTC64B", "LTC128B", "LTC256B", "PRIVATE", "U"});
+  const auto hint = s.take<ir::CacheHint>({{"EF", Streaming}, {"LU", LastUse}, {"BYPASS", Global}});
   return {.op = op,
           .space = space,
           .order = s.take<Order>({{"STRONG", Order::Relaxed}, {"MMIO", Order::Volatile}})
                        .value_or(Order::Weak),
           .scope = takeScope(s).value_or(Scope::Gpu),
-          .cache =
-              s.take<ir::CacheHint>(
-                   {{"CONSTANT", ReadOnly}, {"EF", Streaming}, {"LU", LastUse}, {"BYPASS", Global}})
-                  .value_or(Default)};
+          .cache = s.take("CONSTANT") ? ReadOnly : hint.value_or(Default)};
 }
 
 Width takeWidth(Statement& s) {

@@ -97,10 +97,7 @@ Lifted* findMeeting(Routine& routine, const Lifted& start) {
 
 } // namespace
 
-bool Lifted::isConditional() const {
-  return instruction.guard ||
-         (!instruction.steps.empty() && instruction.steps.back().operation.op == Op::Branch);
-}
+bool Lifted::isConditional() const { return instruction.guard || hasStep(Op::Branch); }
 
 bool Lifted::goesOn() const {
   return transfer.kind == Kind::None || transfer.kind == Kind::Call || isConditional();

@@ -26,9 +26,13 @@ inline constexpr assembler::Register target{assembler::File::Uniform, 66};
 constexpr assembler::Register returnAddress(bool isHigh) {
   return {assembler::File::Uniform, isHigh ? 68U : 67U};
 }
+/// The lane's own value in the R2UR that set a predicate.
+constexpr assembler::Register compared(assembler::Register predicate) {
+  return {assembler::File::Uniform, 70 + predicate.index % 8};
+}
 /// The lanes that passed the BSSY at `address` together.
 constexpr assembler::Register parted(uint32_t address) {
-  return {assembler::File::Uniform, 70 + address / instructionBytes};
+  return {assembler::File::Uniform, 78 + address / instructionBytes};
 }
 } // namespace hidden
 

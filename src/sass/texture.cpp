@@ -95,7 +95,7 @@ unsigned countTrue(std::initializer_list<bool> flags) { return std::ranges::coun
 /// The place comes first and the rest second, unless all are spread evenly.
 Values readFetch(Statement& s, Words& words, TextureForm& form, std::optional<Value> handle) {
   const bool hasLevel = s.take("LL"), hasSample = s.take("MS");
-  s.allow({"LZ"});
+  s.allow({"LZ", "CL"});
   form.mip = hasLevel ? ir::MipSelection::Level : ir::MipSelection::Base;
   form.comparesDepth = s.take("DC");
   const unsigned placeCount = form.afterCoordinates() - 1;
@@ -176,7 +176,8 @@ void query(Statement& s) {
 
 Width takeSurfaceWidth(Statement& s, bool isReduction) {
   using enum Type;
-  if (isReduction) return s.take("SD32") ? Width{B32} : takeAtomicWidth(s);
+  if (isReduction)
+    return s.take("SD32") ? Width{B32} : s.take("SD64") ? Width{B64} : takeAtomicWidth(s);
   if (s.take("P")) return {B32, s.take<unsigned>({{"R", 1}, {"RG", 2}}).value_or(4)};
   return s.take<Width>({{"U8", {B8}}, {"U16", {B16}}, {"64", {B32, 2}}, {"128", {B32, 4}}})
       .value_or(Width{B32});

@@ -141,6 +141,7 @@ void registerToUniform(Statement& s) {
              {32, 1}, {lanes, a, lowestLane(s, offering), immediate(31)})[0];
   s.write(d, s.select(s.compare(ir::Comparison::Ne, offering, immediate(0)), offered, s.read(d)));
   if (!compares) return;
+  s.write(hidden::compared(*p.asRegister()), a);
   const Value before = s.read(p, 1), differs = s.compare(ir::Comparison::Ne, a, offered);
   s.write(p, s.select(offers, accumulates ? s.binary(Op::Or, before, differs) : differs, before));
 }
