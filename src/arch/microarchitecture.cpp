@@ -27,6 +27,14 @@ Pipeline readPipeline(SettingsReader& reader) {
   pipeline.fp64IssuesAlone = reader.flag("sm.fp64_issues_alone");
   pipeline.specialMultiplies = reader.number("sm.special_multiplies", {0, 4096});
   pipeline.memoryQueue = reader.number("sm.memory_queue", entries);
+  pipeline.unitQueue = reader.number("sm.unit_queue", {0, 1024});
+  pipeline.memoryIssueClocks = reader.number("sm.memory_issue_clocks", {0, 1024});
+  pipeline.operandClocks = reader.number("sm.operand_clocks", {0, 1024});
+  pipeline.addressClocks = reader.number("sm.address_clocks", {0, 1024});
+  pipeline.addressLatency = reader.number("sm.address_latency", delay);
+  pipeline.hasLightLanes = reader.flag("sm.light_lanes");
+  pipeline.switchClocks = reader.number("sm.switch_clocks", delay);
+  pipeline.warpgroupThroughput = reader.number("sm.warpgroup_throughput", {0, rate.highest});
   pipeline.fenceLatency = reader.number("sm.fence_latency", delay);
   pipeline.instructionBytes = reader.number("isa.instruction_bytes", {4, 32});
   for (size_t unit = 0; unit < unitCount; ++unit)
@@ -44,6 +52,11 @@ Banks readBanks(SettingsReader& reader) {
   banks.conflictLatency = reader.number("shared.conflict_latency", delay);
   banks.replayLatency = reader.number("shared.replay_latency", delay);
   banks.atomicLatency = reader.number("shared.atomic_latency", delay);
+  banks.wideLatency = reader.number("shared.wide_latency", delay);
+  banks.carriesShuffles = reader.flag("shared.carries_shuffles");
+  banks.remoteLatency = reader.number("shared.remote_latency", delay);
+  banks.remotePassClocks = reader.numberOr("shared.remote_pass_clocks", interval, banks.passClocks);
+  banks.clusterLatency = reader.number("shared.cluster_latency", delay);
   return banks;
 }
 
@@ -60,6 +73,10 @@ FirstLevel readFirstLevel(SettingsReader& reader) {
   l1.allocatesOnWrite = reader.flag("l1.allocates_on_write");
   l1.reads = reader.number("l1.reads", entries);
   l1.writes = reader.number("l1.writes", entries);
+  l1.queue = reader.number("l1.queue", {0, entries.highest});
+  l1.tagsPerPass = reader.number("l1.tags_per_pass", {0, 32});
+  l1.mergedWrites = reader.number("l1.merged_writes", {0, entries.highest});
+  l1.spareCarveout = reader.number("l1.spare_carveout", cacheBytes);
   l1.textureBytes = reader.number("texture_cache.size", cacheBytes);
   l1.textureWays = reader.number("texture_cache.ways", ways);
   return l1;
@@ -72,6 +89,8 @@ Interconnect readInterconnect(SettingsReader& reader) {
   links.smBytes = reader.number("interconnect.sm_bytes", rate);
   links.clusterBytes = reader.number("interconnect.cluster_bytes", rate);
   links.headerBytes = reader.number("interconnect.header_bytes", {0, 1024});
+  links.smRequestBytes = reader.numberOr("interconnect.sm_request_bytes", rate, links.smBytes);
+  links.packsHeaders = reader.flag("interconnect.packs_headers");
   return links;
 }
 
@@ -86,6 +105,12 @@ SecondLevel readSecondLevel(SettingsReader& reader) {
   l2.sliceWriteBytes = reader.number("l2.slice_write_bytes", {0, rate.highest});
   if (l2.sliceWriteBytes == 0) l2.sliceWriteBytes = l2.sliceBytes;
   l2.atomicClocks = reader.number("l2.atomic_clocks", interval);
+  l2.inputBytes = reader.number("l2.input_bytes", {0, rate.highest});
+  l2.tagClocks = reader.number("l2.tag_clocks", {0, 1024});
+  l2.multicast = reader.numberOr("l2.multicast", entries, 1);
+  l2.integerAtomicPs = reader.number("l2.integer_atomic_ps", delay);
+  l2.floatAtomicPs = reader.number("l2.float_atomic_ps", delay);
+  l2.gathersWrites = reader.flag("l2.gathers_writes");
   l2.partitions = reader.numberOr("l2.partitions", {1, 8}, 1);
   l2.linkLatency = reader.number("l2.link_latency", delay);
   l2.linkBytes = reader.numberOr("l2.link_bytes", rate, l2.sliceBytes);
@@ -97,6 +122,8 @@ Dram readDram(SettingsReader& reader) {
   dram.channelBits = reader.number("dram.channel_bits", {8, 1 << 16});
   dram.interleaveBytes = reader.number("dram.interleave", {128, 1 << 20});
   dram.isHashed = reader.flag("dram.hashed");
+  dram.hashSpanBytes = reader.numberOr("dram.hash_span", {128, 1 << 26}, dram.interleaveBytes);
+  dram.staggersRefresh = reader.flag("dram.staggers_refresh");
   dram.banks = reader.number("dram.banks", {1, 1024});
   dram.rowBytes = reader.number("dram.row_bytes", {128, 1 << 20});
   dram.burstBytes = reader.number("dram.burst_bytes", withinLine);
@@ -133,6 +160,9 @@ Dispatch readDispatch(SettingsReader& reader) {
   dispatch.startClocks = reader.number("launch.start_clocks", delay);
   dispatch.endClocks = reader.number("launch.end_clocks", delay);
   dispatch.blockClocks = reader.number("launch.block_clocks", delay);
+  dispatch.megahertz = reader.number("launch.clock_mhz", {0, 100'000});
+  dispatch.exitClocks = reader.number("launch.exit_clocks", delay);
+  dispatch.codeBytes = reader.number("launch.preloaded_code", cacheBytes);
   dispatch.blockLatency = reader.number("launch.block_latency", delay);
   dispatch.warpClocks = reader.number("launch.warp_clocks", delay);
   dispatch.queues = reader.number("launch.queues", {1, 1024});
@@ -178,6 +208,7 @@ void checkMicroarchitecture(const Chip& chip, const SettingsReader& reader) {
   powerOfTwo("l1.fetch_bytes", micro.l1.fetchBytes);
   powerOfTwo("l2.fetch_bytes", micro.l2.fetchBytes);
   powerOfTwo("dram.interleave", micro.dram.interleaveBytes);
+  powerOfTwo("dram.hash_span", micro.dram.hashSpanBytes);
   powerOfTwo("dram.row_bytes", micro.dram.rowBytes);
   powerOfTwo("dram.burst_bytes", micro.dram.burstBytes);
   for (const auto& [table, levels] :
@@ -189,6 +220,8 @@ void checkMicroarchitecture(const Chip& chip, const SettingsReader& reader) {
   }
   if (chip.sm.warps > warpsPerScheduler * chip.sm.schedulers)
     reader.refuse("sm.warps", "must be at most 64 for each of sm.schedulers");
+  if (micro.pipeline.hasLightLanes && micro.pipeline.groups[0] % 2 != 0)
+    reader.refuse("units.core", "must be even with sm.light_lanes");
   if (micro.dram.refreshNs >= micro.dram.refreshIntervalNs)
     reader.refuse("dram.refresh_ns", "must be less than dram.refresh_interval_ns");
 }

@@ -104,6 +104,7 @@ public:
   Movement movement() const override {
     Movement moved = movementTo(copy_.to);
     moved.from = System::get().memory().find(copy_.from.address);
+    moved.address = copy_.to.address;
     return moved;
   }
 
@@ -128,6 +129,7 @@ public:
   Movement movement() const override {
     Movement moved = movementTo(fill_.to);
     moved.isFill = true;
+    moved.address = fill_.to.address;
     return moved;
   }
 

@@ -29,6 +29,7 @@ struct Movement {
   uint64_t bytes = 0;
   std::optional<Allocation> to, from;
   bool isFill = false;
+  uint64_t address = 0; ///< Where its destination starts.
 };
 /// Nothing for any other task.
 std::optional<Movement> movementOf(const Task& task);

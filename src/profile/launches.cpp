@@ -106,6 +106,9 @@ std::unique_ptr<timing::Grid> Launches::prepare(device::Grid& task) {
     if (record.occupancy.blocks == 0)
       fail("with the {} registers of its machine code, a block of {} threads fits on no SM",
            code.kernel->usage.registers, launch.block.volume());
+    grid->clusterBlocks = device::clusterOf(launch).value_or(Dim3{0}).volume();
+    if (grid->clusterBlocks > system_.board().smCount)
+      fail("a cluster of {} blocks needs as many SMs", grid->clusterBlocks);
     const auto specialisation = device::specialisationOf(launch);
     auto program = std::ranges::find_if(
         code.programs, [&](const auto& made) { return made.first == specialisation; });

@@ -47,6 +47,7 @@ struct Work : timing::Command {
   uint64_t stream = 0;
   timing::Engine* engine = nullptr;
   std::optional<record::Transfer> transfer;
+  std::optional<uint64_t> writesAt; ///< Counted from the start of its device's memory.
   device::Grid* launch = nullptr;
   uint64_t launchNumber = 0;
   bool isChosen = false;
@@ -127,12 +128,14 @@ private:
   void satisfy(Work& work);
   void startCommands(timing::Engine& engine);
   void startLaunch(Work& work);
+  timing::Gpu& gpuOf(uint32_t device);
   void runOutside(Work& work);
   bool collectOutside();
   void end(Work& work);
   void conclude(Work& work);
 
   device::Scheduler& workers_;
+  const device::Memory& memory_;
   const arch::Board& board_;
   const arch::HostLink& host_;
   const timing::Clocks clocks_;
@@ -163,9 +166,10 @@ private:
 };
 
 Timeline::Timeline(device::System& system, device::Scheduler& workers, record::Options options)
-    : workers_(workers), board_(system.board()), host_(board_.chip.micro->host), clocks_(board_),
-      options_(std::move(options)), journal_(options_.folder),
-      launches_(system, options_, journal_), devices_(system.deviceCount()) {
+    : workers_(workers), memory_(system.memory()), board_(system.board()),
+      host_(board_.chip.micro->host), clocks_(board_), options_(std::move(options)),
+      journal_(options_.folder), launches_(system, options_, journal_),
+      devices_(system.deviceCount()) {
   for (Device& device : devices_) device.engines = timing::enginesOf(board_);
   thread_.emplace("heddle-timing", [this] { simulate(); });
 }
@@ -249,6 +253,9 @@ void Timeline::route(Work& work, std::span<const TaskPtr> after) {
     transfer.stream = work.stream;
     transfer.submitted = work.submitted;
     work.engine = &devices_[transfer.device].engines[transfer.engine];
+    if (movement->to && movement->to->kind != device::MemoryKind::Pinned &&
+        movement->to->device == transfer.device)
+      work.writesAt = movement->address - memory_.base(transfer.device);
     work.needsWholeEngine = board_.copyEngines == 0;
   }
   if (!work.engine || !work.isQueued) return;
@@ -392,6 +399,8 @@ void Timeline::startCommands(timing::Engine& engine) {
     work.transfer->end = now_ + timing::durationOf(board_, *work.transfer);
     at(work.transfer->end, [this, &work] {
       journal_.add(*work.transfer);
+      if (work.writesAt && !options_.flushesCaches)
+        gpuOf(work.transfer->device).noteWritten(*work.writesAt, work.transfer->bytes);
       runOutside(work);
     });
   }
@@ -408,10 +417,14 @@ void Timeline::startLaunch(Work& work) {
   record.number = work.launchNumber;
   record.stream = work.stream;
   record.submitted = work.submitted;
-  Device& device = devices_[record.device];
-  if (!device.gpu) device.gpu = std::make_unique<timing::Gpu>(board_, options_.ideals);
-  device.gpu->start(*work.grid, now_, options_.flushesCaches);
-  device.running.push_back(&work);
+  gpuOf(record.device).start(*work.grid, now_, options_.flushesCaches);
+  devices_[record.device].running.push_back(&work);
+}
+
+timing::Gpu& Timeline::gpuOf(uint32_t device) {
+  std::unique_ptr<timing::Gpu>& gpu = devices_[device].gpu;
+  if (!gpu) gpu = std::make_unique<timing::Gpu>(board_, options_.ideals, workers_.workerCount());
+  return *gpu;
 }
 
 void Timeline::runOutside(Work& work) {

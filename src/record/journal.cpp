@@ -42,7 +42,7 @@ HEDDLE_FIELDS(Issue, cycle, done, block, instruction, lanes, warp, warpInBlock, 
               group, busyCycles, waits)
 HEDDLE_FIELDS(Launch, kernel, number, device, stream, grid, block, dynamicSharedBytes, occupancy,
               wasFlushed, submitted, start, end, smActiveCycles, states, counts, traffic,
-              unitCycles, dataPathCycles, channelBytes, pipeline)
+              unitCycles, dataPathCycles, channelBytes, firstIssue, pipeline)
 HEDDLE_FIELDS(Transfer, direction, isPageable, device, engine, stream, bytes, submitted, start, end)
 #undef HEDDLE_FIELDS
 

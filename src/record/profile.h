@@ -75,6 +75,7 @@ struct Launch {
   Tally<arch::Unit, arch::unitCount> unitCycles;
   uint64_t dataPathCycles = 0;        ///< Likewise for the path to shared memory and L1.
   std::vector<uint64_t> channelBytes; ///< For each DRAM channel.
+  uint64_t firstIssue = 0; ///< Of the first SM, from the launch's start; set with `pipeline`.
   /// A window of the first SM, in order of issue. Only a kernel's first launch has one.
   std::vector<Issue> pipeline;
 

@@ -120,6 +120,7 @@ private:
     Instruction instruction = build(original.line, setting_, steps).instruction;
     instruction.opClass = arch::OpClass::Branch;
     instruction.control = {};
+    instruction.issues = 0;
     return instruction;
   }
 
@@ -187,6 +188,7 @@ private:
     } else if (transfer.kind == Kind::Call && places.empty() && transfer.targets.size() == 1) {
       callHost(lifted, transfer.targets[0]);
       code_.instructions.back().control = lifted.line.control;
+      code_.instructions.back().issues = 1;
     } else {
       dispatch(lifted, places, {copy, lifted.next()});
     }

@@ -11,6 +11,9 @@ namespace heddle::timing {
 using Cycle = uint64_t;
 inline constexpr Cycle never = 1ULL << 52;
 
+/// What different host threads write lies this far apart.
+inline constexpr size_t hostLineBytes = 64;
+
 /// Fractions of a cycle, in which the other clock domains and uneven rates are exact enough.
 using Tick = uint64_t;
 inline constexpr Tick ticksPerCycle = 1024;
@@ -43,6 +46,11 @@ public:
     freeAt_ = std::max(freeAt_, ticksOf(now)) + duration;
     return cycleOf(freeAt_);
   }
+  /// Puts off those who wait by a turn that someone else has had in their midst.
+  void delay(Cycle now, Tick duration) {
+    if (isBusy(now)) freeAt_ += duration;
+  }
+  bool isBusy(Cycle now) const { return freeAt_ > ticksOf(now); }
   Cycle freeAt() const { return cycleOf(freeAt_); }
 
 private:

@@ -7,11 +7,14 @@ namespace heddle::timing {
 /// The cycle-level model of one device: its SMs, its memory, and the unit that hands out blocks.
 class Gpu {
 public:
-  Gpu(const arch::Board& board, record::Ideals ideals);
+  /// It uses up to `threads` host threads, whose number changes no result.
+  Gpu(const arch::Board& board, record::Ideals ideals, uint32_t threads);
   ~Gpu();
 
   /// `grid` outlives its run. With `flushes`, an idle device first empties its caches.
   void start(Grid& grid, Cycle now, bool flushes);
+  /// A copy or a fill has gone through the L2 cache. `address` counts from the memory's start.
+  void noteWritten(uint64_t address, uint64_t bytes);
   /// `never` while it is idle.
   Cycle nextEvent() const;
   /// The longest stretch that `run` may cover at once.

@@ -6,6 +6,21 @@
 
 namespace heddle::timing {
 
+/// What the SMs that one host thread runs have counted for a launch.
+struct alignas(hostLineBytes) Ledger {
+  std::vector<record::InstructionCounters> instructions;
+  std::array<record::Counts, record::kindCount> counts; ///< Of accesses, by where they went.
+  record::TrafficCounts traffic;
+  std::array<Tick, pipeCount> pipeTicks{};
+  uint64_t dataPathCycles = 0, smActiveCycles = 0, endedBlocks = 0;
+  /// Blocks and requests that began, less those that ended. Only the sum over ledgers has meaning.
+  int64_t unfinished = 0;
+  Cycle lastActivity = 0;
+  std::function<bool(uint64_t address)> isOnHost; ///< Its own copy of the grid's.
+
+  void noteActivity(Cycle cycle) { lastActivity = std::max(lastActivity, cycle); }
+};
+
 /// One launch, as the model runs it. Its maker fills in the first group and `record`'s description.
 struct Grid {
   const Kernel* kernel = nullptr;
@@ -16,7 +31,8 @@ struct Grid {
   uint64_t memoryBase = 0, memoryBytes = 0;
   /// Whether an address there is really the host's, as pinned memory is.
   std::function<bool(uint64_t address)> isOnHost;
-  int priority = 0; ///< Lower goes first.
+  uint32_t clusterBlocks = 0; ///< 0 if the launch has no clusters.
+  int priority = 0;           ///< Lower goes first.
   uint32_t carveoutBytes = 0;
   uint64_t codeAddress = 0;
   uint64_t pipelineStart = 0, pipelineCycles = 0; ///< As in `record::Options`.
@@ -24,14 +40,22 @@ struct Grid {
   record::Launch record;
   std::vector<record::InstructionCounters> counters;
 
-  uint64_t nextBlock = 0, residentBlocks = 0, requests = 0;
-  record::Tally<arch::Unit, arch::unitCount> unitTicks;
-  Cycle lastActivity = 0;
+  std::vector<Ledger> ledgers; ///< One for each host thread.
+  uint64_t nextBlock = 0;
   Cycle windowStart = never, windowEnd = never;
 
   uint32_t warpsPerBlock() const { return (record.block.volume() + warpSize - 1) / warpSize; }
   bool hasBlocksLeft() const { return nextBlock < record.grid.volume(); }
-  bool isOver() const { return !hasBlocksLeft() && residentBlocks == 0 && requests == 0; }
+  uint64_t endedBlocks() const {
+    uint64_t blocks = 0;
+    for (const Ledger& ledger : ledgers) blocks += ledger.endedBlocks;
+    return blocks;
+  }
+  bool isOver() const {
+    int64_t unfinished = 0;
+    for (const Ledger& ledger : ledgers) unfinished += ledger.unfinished;
+    return !hasBlocksLeft() && unfinished == 0;
+  }
 };
 
 /// Thrown when a kernel cannot go on. The `Gpu` that ran it is of no more use.

@@ -1,9 +1,22 @@
 #pragma once
 
+#include "timing/clock.h"
+
 #include <deque>
+#include <utility>
 #include <vector>
 
 namespace heddle::timing {
+
+/// The model's state is far larger than the host's caches, so most of its time goes on misses.
+template <class T>
+void prefetch(const T* object) {
+  constexpr size_t mostBytes = 4 * hostLineBytes;
+  const auto start = reinterpret_cast<uintptr_t>(object);
+  for (size_t offset = 0; offset < std::min(sizeof(T), mostBytes); offset += hostLineBytes)
+    __builtin_prefetch(reinterpret_cast<const void*>(start + offset));
+  __builtin_prefetch(reinterpret_cast<const void*>(start + std::min(sizeof(T), mostBytes) - 1));
+}
 
 /// Objects at fixed addresses that are used again and again, so that a steady run allocates
 /// nothing.
@@ -15,6 +28,7 @@ public:
     if (free_.empty()) return all_.emplace_back();
     T& object = *free_.back();
     free_.pop_back();
+    if (!free_.empty()) prefetch(free_.back());
     return object;
   }
   void give(T& object) { free_.push_back(&object); }
@@ -29,15 +43,23 @@ template <class T>
 class Fifo {
 public:
   bool empty() const { return first_ == nullptr; }
+  T* first() const { return first_; }
   T& front() const { return *first_; }
   void push(T& item) {
     item.next = nullptr;
     (first_ ? last_->next : first_) = &item;
     last_ = &item;
   }
+  /// Moves all of `other` to its end.
+  void append(Fifo& other) {
+    if (other.empty()) return;
+    (first_ ? last_->next : first_) = std::exchange(other.first_, nullptr);
+    last_ = other.last_;
+  }
   T& pop() {
     T& item = *first_;
     first_ = item.next;
+    prefetch(first_);
     return item;
   }
 

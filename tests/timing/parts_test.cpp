@@ -113,17 +113,20 @@ TEST(Calendar, ServesInOrderHoweverFarAhead) {
     calendar->post(packets[at], due[at]);
   }
   std::vector<uint32_t> order;
-  calendar->run(never, [&](const Packet& packet, Cycle now) {
-    EXPECT_EQ(now, due[packet.sm]);
-    order.push_back(packet.sm);
-  });
+  calendar->run(
+      never,
+      [&](const Packet& packet, Cycle now) {
+        EXPECT_EQ(now, due[packet.sm]);
+        order.push_back(packet.sm);
+      },
+      [](const Packet&) {});
   EXPECT_THAT(order, ElementsAre(1, 3, 2, 0));
 }
 
 TEST(Dram, ServesAnOpenRowBeforeAnOlderRequest) {
   const std::vector<std::string> oneBank{"dram.banks=1"};
   const arch::Board board = arch::loadBoard("gtx480", oneBank);
-  DramChannel channel(board);
+  DramChannel channel(board, 0);
   record::TrafficCounts traffic;
   std::array<Packet, 3> packets;
   const std::array<uint64_t, 3> addresses{0, 1 << 20, lineBytes};
@@ -157,7 +160,8 @@ double readRate(const char* name, uint64_t stride) {
     packets[at].traffic = &traffic;
     memory->send(packets[at], 0, 0);
   }
-  memory->run(never);
+  memory->exchange();
+  memory->run(0, never);
   const Cycle end = std::ranges::max(packets, {}, &Packet::due).due;
   return count * lineBytes / (1e-9 * Clocks(board).nanosecondsOf(end)) / board.bytesPerSecond();
 }

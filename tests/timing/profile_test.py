@@ -169,9 +169,8 @@ class Model(ProfileTest):
     def test_caches_are_flushed_unless_asked(self) -> None:
         read = "dram__bytes_read.sum"
         self.assertEqual(self.measure(read, "gtx480", "counted counted"), [256, 256])
-        self.assertEqual(
-            self.measure(read, "gtx480", "counted counted", "--cache-control", "none"), [256, 0]
-        )
+        # The program's own fill has left the data in the L2 cache.
+        self.assertEqual(self.measure(read, "gtx480", "counted", "--cache-control", "none"), [0])
 
     def test_reports_repeat_exactly(self) -> None:
         outcomes = set()

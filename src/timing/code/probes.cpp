@@ -40,8 +40,11 @@ std::span<const Operand> placeOperands(const Step& step) {
   if (info(operation.op).family == ir::Family::Texture)
     return sources.first(ir::detailAs<ir::TextureForm>(operation).afterCoordinates());
   switch (operation.op) {
-  case Op::AsyncCopy:
-  case Op::BulkCopy: return sources.first(std::min<size_t>(3, sources.size()));
+  case Op::BulkCopy:
+  case Op::TensorCopy: return sources;
+  case Op::AsyncCopy: return sources.first(std::min<size_t>(3, sources.size()));
+  case Op::AsyncStore:
+  case Op::AsyncReduce:
   case Op::FragmentLoad:
   case Op::FragmentStore: return sources.first(2);
   default: return sources.first(1);
@@ -50,7 +53,7 @@ std::span<const Operand> placeOperands(const Step& step) {
 
 void probeSteps(Instruction& instruction, const Decoded& decoded) {
   if (decoded.role == Role::Access || decoded.role == Role::Constant ||
-      decoded.role == Role::Sleep) {
+      decoded.role == Role::Match || decoded.role == Role::Sleep) {
     const Step* main = mainStep(instruction);
     Step step = probe(Probe::Operands, decoded);
     const std::span operands = placeOperands(*main);
@@ -79,8 +82,17 @@ void findRuns(const assembler::Code& code, std::span<Decoded> decoded) {
     if (const Instruction& instruction = code.instructions[at]; instruction.flow == Flow::Branch)
       decoded[instruction.target].startsRun = true;
   }
-  for (size_t at = 0; at < decoded.size(); ++at)
+  // Once a run has its turn to publish, it keeps that to its end.
+  for (bool hasTurn = false; Decoded & instruction : decoded) {
+    hasTurn &= !instruction.startsRun;
+    instruction.isApproached = instruction.observes || (instruction.publishes && !hasTurn);
+    instruction.startsRun |= instruction.isApproached;
+    hasTurn |= instruction.publishes;
+  }
+  for (size_t at = decoded.size(); at-- != 0;) {
     decoded[at].endsRun = at + 1 == decoded.size() || decoded[at + 1].startsRun;
+    if (!decoded[at].endsRun) decoded[at].join = decoded[at + 1].join;
+  }
 }
 
 void addProbes(assembler::Code& code, std::span<const Decoded> decoded) {
@@ -99,8 +111,8 @@ void addProbes(assembler::Code& code, std::span<const Decoded> decoded) {
     Instruction& instruction = code.instructions[at];
     const Decoded& own = decoded[at];
     positions.push_back(probed.size());
-    if (own.observes) probed.push_back(beside(instruction, probe(Probe::Approach, own)));
-    if (own.observes || pauses[at]) probed.push_back(beside(instruction, {{.op = Op::Pause}}));
+    if (own.isApproached) probed.push_back(beside(instruction, probe(Probe::Approach, own)));
+    if (own.isApproached || pauses[at]) probed.push_back(beside(instruction, {{.op = Op::Pause}}));
     if (own.startsRun) probed.push_back(beside(instruction, probe(Probe::Run, own)));
     if (own.reportsGuard) probed.push_back(guardProbe(instruction, own));
     probeSteps(instruction, own);

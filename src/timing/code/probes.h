@@ -10,9 +10,9 @@ namespace heddle::timing {
 /// is that of an instruction.
 enum class Probe : uint8_t {
   Run,      ///< These lanes execute the run that starts here.
-  Approach, ///< They pause before it, since its first instruction has to happen on time.
+  Approach, ///< They pause before it, which has to happen on time or while other SMs wait.
   Guard,    ///< The instruction's guard, which is negated if `detail` is 1.
-  Operands, ///< The sources of an access or a sleep.
+  Operands, ///< The sources of an access, a match or a sleep.
   Cycles,   ///< These three give a result.
   Nanoseconds,
   SmNumber,

@@ -15,7 +15,7 @@ public:
     packet.due = due;
     // One that is due beyond the wheel's reach goes round again.
     const Cycle turn = std::clamp(due, now_, now_ + size - 1);
-    lists_[turn % size].push(packet);
+    lists_[turn % size].push_back(&packet);
     occupied_[turn % size / wordBits] |= 1ULL << turn % wordBits;
     next_ = std::min(next_, turn);
   }
@@ -24,14 +24,21 @@ public:
   Cycle next() const { return next_; }
 
   /// Calls `serve(packet, now)` for all that is due before `until`. It may post more.
-  template <class Serve>
-  void run(Cycle until, Serve serve) {
+  /// `foresee(packet)` hears of most of them a little earlier, to prefetch what they need.
+  template <class Serve, class Foresee>
+  void run(Cycle until, Serve serve, Foresee foresee) {
     while (next_ < until) {
       now_ = next_;
-      for (Fifo<Packet>& list = lists_[now_ % size]; !list.empty();) {
-        Packet& packet = list.pop();
+      std::vector<Packet*>& list = lists_[now_ % size];
+      const std::vector<Packet*>&soon = lists_[(now_ + 1) % size],
+            &later = lists_[(now_ + 2) % size];
+      for (size_t at = 0; at < list.size(); ++at) {
+        if (at < later.size()) prefetch(later[at]);
+        if (at < soon.size()) foresee(*soon[at]);
+        Packet& packet = *list[at];
         packet.due > now_ ? post(packet, packet.due) : serve(packet, now_);
       }
+      list.clear();
       occupied_[now_ % size / wordBits] &= ~(1ULL << now_ % wordBits);
       next_ = firstOccupied();
     }
@@ -48,7 +55,7 @@ private:
     return never;
   }
 
-  std::array<Fifo<Packet>, size> lists_;
+  std::array<std::vector<Packet*>, size> lists_;
   std::array<uint64_t, size / wordBits> occupied_{};
   Cycle now_ = 0, next_ = never;
 };

@@ -8,7 +8,7 @@ namespace heddle::timing {
 
 using record::Traffic;
 
-DramChannel::DramChannel(const arch::Board& board)
+DramChannel::DramChannel(const arch::Board& board, uint32_t number)
     : dram_(board.chip.micro->dram), eccSpan_(board.memory.ecc ? dram_.eccSpanBytes : 0),
       banks_(dram_.banks) {
   const Clocks clocks(board);
@@ -21,6 +21,7 @@ DramChannel::DramChannel(const arch::Board& board)
   turnaround_ = clocks.nanoseconds(dram_.turnaroundNs);
   refresh_ = clocks.nanoseconds(dram_.refreshNs);
   refreshInterval_ = std::max(refresh_ + 1, clocks.nanoseconds(dram_.refreshIntervalNs));
+  refreshPhase_ = dram_.staggersRefresh ? refreshInterval_ * number / channelCount(board) : 0;
 }
 
 uint32_t DramChannel::dataBytes(const Packet& packet) const {
@@ -57,9 +58,9 @@ Tick DramChannel::earliestStart(const Entry& entry, Tick now) const {
 
 Tick DramChannel::afterRefresh(Tick start) {
   if (start < nextRefresh_) return start;
-  const Tick began = start - start % refreshInterval_;
-  nextRefresh_ = began + refreshInterval_;
-  return std::max(start, began + refresh_);
+  const Tick since = (start + refreshPhase_) % refreshInterval_;
+  nextRefresh_ = start + refreshInterval_ - since;
+  return start + refresh_ - std::min(refresh_, since);
 }
 
 /// Check bits that lie among the data cost a burst of their own, unless the bank has just used

@@ -10,7 +10,7 @@ namespace heddle::timing {
 /// can use the data bus soonest. So it prefers open rows, and keeps to reads or to writes.
 class DramChannel {
 public:
-  explicit DramChannel(const arch::Board& board);
+  DramChannel(const arch::Board& board, uint32_t number);
 
   /// Counts the packet's traffic, since a write-back may outlive its launch.
   void add(Packet& packet, Cycle now);
@@ -51,7 +51,7 @@ private:
   const arch::Dram& dram_;
   const uint32_t eccSpan_;
   Tick sector_, latency_, activate_, precharge_, rowCycle_, activateGap_, turnaround_;
-  Tick refresh_, refreshInterval_;
+  Tick refresh_, refreshInterval_, refreshPhase_;
 
   std::vector<Bank> banks_;
   std::vector<Entry> window_;

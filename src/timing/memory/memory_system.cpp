@@ -16,11 +16,14 @@ uint32_t answerBytes(const Packet& packet) {
 
 MemorySystem::MemorySystem(const arch::Board& board)
     : l2_(board.chip.micro->l2), map_(board), cachesOnlyTextures_(board.memory.l2Bytes == 0),
-      fillsPartialWrites_(board.memory.ecc),
-      headerBytes_(board.chip.micro->interconnect.headerBytes), sms_(board.smCount),
+      fillsPartialWrites_(board.memory.ecc), links_(board.chip.micro->interconnect),
+      terminals_(board.smCount), sms_(board.smCount),
       clusters_(ceilDiv(board.smCount, board.chip.micro->interconnect.smsPerCluster)),
-      slices_(size_t{channelCount(board)} * l2_.slicesPerChannel),
-      channels_(channelCount(board), {DramChannel(board)}) {
+      slices_(size_t{channelCount(board)} * l2_.slicesPerChannel) {
+  for (uint32_t index = 0; index < channelCount(board); ++index) {
+    channels_.push_back({DramChannel(board, index)});
+    channels_.back().turn.slice = index;
+  }
   const arch::Microarchitecture& micro = *board.chip.micro;
   const Clocks clocks(board);
   linkLatency_ = std::max<Cycle>(1, cycleOf(clocks.l2(micro.interconnect.latency)));
@@ -29,27 +32,44 @@ MemorySystem::MemorySystem(const arch::Board& board)
   hostLatency_ = cycleOf(clocks.nanoseconds(micro.host.latencyNs));
   // For a whole line, which keeps the rate of a wide link exact.
   smLine_ = clocks.l2(double(lineBytes) / micro.interconnect.smBytes);
+  smRequestLine_ = clocks.l2(double(lineBytes) / micro.interconnect.smRequestBytes);
+  inputLine_ = l2_.inputBytes == 0 ? 0 : clocks.l2(double(lineBytes) / l2_.inputBytes);
   clusterLine_ = clocks.l2(double(lineBytes) / micro.interconnect.clusterBytes);
   hostLine_ = clocks.transfer(lineBytes, 1e6 * micro.host.pinnedMegabytes);
   sliceSector_ = clocks.l2(double(sectorBytes) / l2_.sliceBytes);
   sliceWriteSector_ = clocks.l2(double(sectorBytes) / l2_.sliceWriteBytes);
   farSector_ = clocks.l2(double(sectorBytes) / l2_.linkBytes);
+  tag_ = clocks.l2(l2_.tagClocks);
   atomic_ = clocks.l2(l2_.atomicClocks);
+  integerAtomic_ = std::max(atomic_, clocks.nanoseconds(l2_.integerAtomicPs / 1e3));
+  floatAtomic_ = std::max(atomic_, clocks.nanoseconds(l2_.floatAtomicPs / 1e3));
 
   const uint32_t partitions = slices_.size() % l2_.partitions == 0 ? l2_.partitions : 1;
   slicesPerPartition_ = slices_.size() / partitions;
   for (uint32_t index = 0; index < sms_.size(); ++index) {
     sms_[index].cluster = index % clusters_.size();
-    sms_[index].partition = sms_[index].cluster % partitions;
+    terminals_[index].firstSlice = sms_[index].cluster % partitions * slicesPerPartition_;
   }
-  const uint64_t bytes =
+  l2Bytes_ =
       cachesOnlyTextures_ ? l2_.textureBytesPerChannel * channels_.size() : board.memory.l2Bytes;
-  for (Slice& slice : slices_) slice.cache.resize(bytes / slices_.size() / lineBytes, l2_.ways);
-  for (uint32_t index = 0; index < channels_.size(); ++index) channels_[index].turn.slice = index;
+  for (Slice& slice : slices_) slice.cache.resize(l2Bytes_ / slices_.size() / lineBytes, l2_.ways);
 }
 
 void MemorySystem::flush() {
   for (Slice& slice : slices_) slice.cache.clear();
+}
+
+void MemorySystem::preload(uint64_t address, uint64_t bytes) {
+  if (cachesOnlyTextures_) return;
+  Packet packet;
+  for (packet.line = (address + bytes - std::min(bytes, l2Bytes_)) / lineBytes;
+       packet.line * lineBytes < address + bytes; ++packet.line) {
+    map_.locate(packet);
+    Cache& cache = slices_[packet.slice = packet.homeSlice].cache;
+    const Cache::Place place = cache.hasLines() ? cache.claim(keyOf(packet)) : Cache::Place{};
+    if (place.line && !place.wasPresent) *place.line = {};
+    if (place.line) place.line->valid = allSectors;
+  }
 }
 
 std::vector<uint64_t> MemorySystem::channelBytes() const {
@@ -64,42 +84,75 @@ void MemorySystem::post(Packet& packet, Stage stage, Cycle due) {
   calendar_.post(packet, due);
 }
 
-void MemorySystem::run(Cycle until) {
-  calendar_.run(until, [this](Packet& packet, Cycle now) {
+void MemorySystem::exchange() {
+  for (size_t sm = 0; sm < sms_.size(); ++sm) {
+    Terminal& terminal = terminals_[sm];
+    arrivals_.append(terminal.outbox);
+    firstArrival_ = std::min(firstArrival_, std::exchange(terminal.firstDue, never));
+    terminal.inbox.append(sms_[sm].answers);
+  }
+}
+
+void MemorySystem::run(Cycle now, Cycle until) {
+  const auto serve = [this](Packet& packet, Cycle due) {
     switch (packet.stage) {
-    case Stage::Leave: return leave(packet, now);
-    case Stage::LookUp: return lookUp(packet, now);
-    case Stage::ToDram: return toDram(packet, now);
-    case Stage::DramTurn: return takeTurn(channels_[packet.slice], now);
-    case Stage::Answer: return answer(packet, now);
-    case Stage::Return: return deliver(packet, now);
+    case Stage::Arrive: return arrive(packet, due);
+    case Stage::LookUp: return lookUp(packet, due);
+    case Stage::ToDram: return toDram(packet, due);
+    case Stage::DramTurn: return takeTurn(channels_[packet.slice], due);
+    case Stage::Answer: return answer(packet, due);
+    case Stage::Return: return deliver(packet, due);
     }
-  });
+  };
+  const auto foresee = [this](const Packet& packet) {
+    const Cache& cache = slices_[packet.slice].cache;
+    if (packet.stage <= Stage::LookUp && cache.hasLines()) cache.prefetch(keyOf(packet));
+    if (packet.stage == Stage::Answer)
+      __builtin_prefetch(packet.fills ? static_cast<void*>(packet.fills) : packet.parent);
+  };
+  calendar_.run(now, serve, foresee);
+  for (firstArrival_ = never; !arrivals_.empty();) {
+    Packet& packet = arrivals_.pop();
+    post(packet, Stage::Arrive, packet.due);
+  }
+  calendar_.run(until, serve, foresee);
 }
 
 // The interconnect.
 
 uint32_t MemorySystem::requestBytes(const Packet& packet) const {
-  return headerBytes_ + (packet.carriesData() ? countOf(packet.sectors) * sectorBytes : 0);
+  constexpr unsigned operandBytes = 8;
+  if (!packet.carriesData()) return links_.headerBytes;
+  const uint32_t data = countOf(packet.sectors) * sectorBytes;
+  if (links_.packsHeaders) {
+    if (packet.kind == Kind::Write && packet.partial == 0) return data;
+    if (packet.kind != Kind::Write && packet.bytes <= operandBytes) return links_.headerBytes;
+  }
+  return links_.headerBytes + data;
 }
 
 void MemorySystem::send(Packet& packet, Cycle now, Cycle delay) {
+  Terminal& terminal = terminals_[packet.sm];
+  packet.due = terminal.out.take(now, requestBytes(packet) * smRequestLine_ / lineBytes) + delay +
+               linkLatency_;
+  terminal.firstDue = std::min(terminal.firstDue, packet.due);
+  terminal.outbox.push(packet);
+  map_.locate(packet);
+  // Each partition keeps its own copy of a line, in the slice that mirrors the line's home.
+  packet.slice = terminal.firstSlice + packet.homeSlice % slicesPerPartition_;
+}
+
+void MemorySystem::arrive(Packet& packet, Cycle now) {
   const Traffic traffic = packet.kind == Kind::Read    ? Traffic::ReadSectors
                           : packet.kind == Kind::Write ? Traffic::WriteSectors
                                                        : Traffic::AtomicSectors;
   (*packet.traffic)[traffic] += countOf(packet.sectors);
-  post(packet, Stage::Leave,
-       sms_[packet.sm].out.take(now, requestBytes(packet) * smLine_ / lineBytes) + delay);
-}
-
-void MemorySystem::leave(Packet& packet, Cycle now) {
-  const SmLink& sm = sms_[packet.sm];
-  now = clusters_[sm.cluster].out.take(now, requestBytes(packet) * clusterLine_ / lineBytes);
-  if (packet.isRemote) return visitHost(packet, now + linkLatency_);
-  map_.locate(packet);
-  // Each partition keeps its own copy of a line, in the slice that mirrors the line's home.
-  packet.slice = sm.partition * slicesPerPartition_ + packet.homeSlice % slicesPerPartition_;
-  post(packet, Stage::LookUp, now + linkLatency_);
+  const Cycle through = clusters_[sms_[packet.sm].cluster].out.take(
+      now, requestBytes(packet) * clusterLine_ / lineBytes);
+  if (packet.isRemote) return visitHost(packet, through);
+  // A short wait is not worth another turn in the calendar.
+  constexpr Cycle shortWait = 2;
+  through <= now + shortWait ? lookUp(packet, now) : post(packet, Stage::LookUp, through);
 }
 
 void MemorySystem::visitHost(Packet& packet, Cycle now) {
@@ -114,7 +167,7 @@ void MemorySystem::deliver(Packet& packet, Cycle now) {
   SmLink& sm = sms_[packet.sm];
   now = clusters_[sm.cluster].in.take(now, answerBytes(packet) * clusterLine_ / lineBytes);
   packet.due = sm.in.take(now, answerBytes(packet) * smLine_ / lineBytes) + linkLatency_;
-  sm.inbox.push(packet);
+  sm.answers.push(packet);
 }
 
 // The L2 slices.
@@ -135,13 +188,44 @@ Packet& MemorySystem::spawn(const Packet& cause, Kind kind, Sectors sectors) {
   return packet;
 }
 
+/// Returns when the slice has taken the packet in, found its tag and moved its data.
+Cycle MemorySystem::enter(Slice& slice, const Packet& packet, Cycle now) {
+  if (packet.kind == Kind::Read && l2_.multicast > 1) {
+    const bool joins = packet.line == slice.readLine &&
+                       (packet.sectors & ~slice.readSectors) == 0 && slice.tags.isBusy(now) &&
+                       ++slice.readers <= l2_.multicast;
+    if (joins) return std::max(slice.tags.freeAt(), slice.data.freeAt());
+    slice.readLine = packet.line;
+    slice.readSectors = packet.sectors;
+    slice.readers = 1;
+  }
+  const unsigned count = countOf(packet.sectors);
+  // The link between partitions carries two sectors in a request. A write that crosses it comes
+  // back to bring the near copy up to date.
+  const bool returns = packet.kind == Kind::Write && packet.slice != packet.homeSlice;
+  const unsigned lookUps = packet.isInternal ? ceilDiv(count, 2U) : 1 + returns;
+  const Tick data = count * (packet.carriesData() ? sliceWriteSector_ : sliceSector_);
+  const Cycle taken = packet.isInternal
+                          ? now
+                          : slice.input.take(now, requestBytes(packet) * inputLine_ / lineBytes);
+  return std::max({taken, slice.tags.take(now, lookUps * tag_), slice.data.take(now, data)});
+}
+
+/// Sectors go through one after another, but an address has to wait for its own last result.
+Tick MemorySystem::atomicTime(Slice& slice, const Packet& packet) const {
+  const Tick turn = packet.isFloat ? floatAtomic_ : integerAtomic_;
+  const bool follows = std::exchange(slice.atomicLine, packet.line) == packet.line;
+  return std::max(countOf(packet.sectors) * atomic_, follows ? turn : 0) +
+         (packet.rounds - 1) * turn;
+}
+
 void MemorySystem::lookUp(Packet& packet, Cycle now) {
   Slice& slice = slices_[packet.slice];
   const unsigned count = countOf(packet.sectors);
-  now = slice.data.take(now, count * (packet.carriesData() ? sliceWriteSector_ : sliceSector_));
+  const Cycle arrival = std::exchange(now, enter(slice, packet, now));
   if (packet.carriesData() && packet.slice != packet.homeSlice) return passWriteHome(packet, now);
-  const bool isAtomic = packet.kind == Kind::Atomic || packet.kind == Kind::Reduce;
-  if (isAtomic) now = slice.atomics.take(now, (count + packet.rounds - 1) * atomic_);
+  if (packet.kind == Kind::Atomic || packet.kind == Kind::Reduce)
+    now = std::max(now, slice.atomics.take(arrival, atomicTime(slice, packet)));
   now += l2Latency_;
 
   const bool isCached = slice.cache.hasLines() && (packet.isTexture || !cachesOnlyTextures_);
@@ -155,15 +239,20 @@ void MemorySystem::lookUp(Packet& packet, Cycle now) {
   }
 
   CacheLine& line = *place.line;
-  const bool waitsForRoom = !place.wasPresent && makeRoom(place, packet, now);
   // Check bits cover whole sectors, so the rest of one that is partly written has to be read.
-  const Sectors needed = packet.kind != Kind::Write ? packet.sectors
-                         : fillsPartialWrites_      ? packet.partial
-                                                    : 0;
+  const bool gathers = packet.kind == Kind::Write && fillsPartialWrites_ && l2_.gathersWrites;
+  const Sectors needed = packet.kind != Kind::Write        ? packet.sectors
+                         : fillsPartialWrites_ && !gathers ? packet.partial
+                                                           : 0;
+  // Whatever needs a fill is held back by that, which queues behind the write-back.
+  const bool waitsForRoom = !place.wasPresent && makeRoom(place, packet, now, needed == 0);
   packet.missing = needed & ~line.valid;
   (*packet.traffic)[Traffic::L2Hits] += count - countOf(packet.missing & ~line.pending);
   if (packet.carriesData()) line.dirty |= packet.sectors;
-  line.valid |= packet.sectors & ~needed;
+  if (gathers)
+    line.gather(packet);
+  else
+    line.valid |= packet.sectors & ~needed;
 
   if (packet.missing == 0) {
     if (!waitsForRoom) reply(packet, now);
@@ -177,22 +266,29 @@ void MemorySystem::lookUp(Packet& packet, Cycle now) {
 void MemorySystem::passWriteHome(Packet& packet, Cycle now) {
   (*packet.traffic)[Traffic::L2Sectors] += countOf(packet.sectors);
   (*packet.traffic)[Traffic::L2Hits] += countOf(packet.sectors);
+  if (Cache& cache = slices_[packet.slice].cache; packet.kind == Kind::Write && cache.hasLines()) {
+    const Cache::Place place = cache.claim(keyOf(packet));
+    if (place.line && !place.wasPresent) makeRoom(place, packet, now, false);
+    if (place.line) place.line->gather(packet);
+  }
   Packet& onward = spawn(packet, packet.kind, packet.sectors);
   onward.parent = &packet;
   fetch(onward, now);
 }
 
 /// Writes back what the line held. Returns whether `packet` is answered only once that is done.
-bool MemorySystem::makeRoom(const Cache::Place& place, Packet& packet, Cycle now) {
-  const Sectors dirty = std::exchange(*place.line, {}).dirty;
-  if (dirty == 0) return false;
-  Packet& writeBack = spawn(packet, Kind::Write, dirty);
-  writeBack.channelAddress = map_.channelAddressOf(place.evictedKey);
-  // Whatever needs a fill is held back by that, which queues behind the write-back.
-  const bool waits = packet.kind == Kind::Write && !(fillsPartialWrites_ && packet.partial != 0);
-  if (waits) writeBack.parent = &packet;
-  post(writeBack, Stage::ToDram, now);
-  return waits;
+bool MemorySystem::makeRoom(const Cache::Place& place, Packet& packet, Cycle now, bool mayWait) {
+  const CacheLine evicted = std::exchange(*place.line, {});
+  if (evicted.dirty == 0) return false;
+  const auto move = [&](Kind kind, Sectors sectors) -> Packet& {
+    Packet& made = spawn(packet, kind, sectors);
+    made.channelAddress = map_.channelAddressOf(place.evictedKey);
+    post(made, Stage::ToDram, now);
+    return made;
+  };
+  if (const Sectors unfilled = evicted.dirty & ~evicted.valid) move(Kind::Read, unfilled);
+  move(Kind::Write, evicted.dirty).parent = mayWait ? &packet : nullptr;
+  return mayWait;
 }
 
 /// Sends a slice's own packet on, to the line's home or from there to DRAM.

@@ -11,23 +11,28 @@ namespace heddle::timing {
 ///
 /// Its queues have no bounds of their own. Each SM may have only so many packets under way, and
 /// gets no answer to a write until the room for it has been made.
+///
+/// SMs may `send` and read their inboxes while it runs, since packets change sides in `exchange`.
 class MemorySystem {
 public:
   explicit MemorySystem(const arch::Board& board);
 
-  Pool<Packet>& packets() { return packets_; }
   /// Takes a packet from its SM. It comes back, always, in that SM's `inbox`. It leaves `delay`
   /// later, without holding up the packets behind it.
   void send(Packet& packet, Cycle now, Cycle delay);
+  /// When all that the SM has sent will have left it.
+  Cycle sentBy(uint32_t sm) const { return terminals_[sm].out.freeAt(); }
   /// In order of `Packet::due`.
-  Fifo<Packet>& inbox(uint32_t sm) { return sms_[sm].inbox; }
-  /// An answer is in its inbox at least this long before it is due, so SMs may run that far ahead.
+  Fifo<Packet>& inbox(uint32_t sm) { return terminals_[sm].inbox; }
+  /// A packet takes at least this long each way, so each side may run that far on its own.
   Cycle lookahead() const { return linkLatency_; }
 
-  Cycle nextEvent() const { return calendar_.next(); }
-  /// For before SMs send anything, when nothing has been due for a while.
-  void skipTo(Cycle now) { run(now); }
-  void run(Cycle until);
+  void exchange();
+  Cycle nextEvent() const { return std::min(calendar_.next(), firstArrival_); }
+  /// Nothing may be due before `now`.
+  void run(Cycle now, Cycle until);
+  /// Leaves as much of this memory in the L2 cache as writing it would.
+  void preload(uint64_t address, uint64_t bytes);
   /// Drops what the L2 cache holds. No SM may be waiting.
   void flush();
   std::vector<uint64_t> channelBytes() const;
@@ -36,14 +41,25 @@ private:
   struct Link {
     Port out, in;
   };
-  struct SmLink : Link {
-    Fifo<Packet> inbox;
-    uint32_t cluster = 0, partition = 0;
+  /// An SM's own end of its link.
+  struct alignas(hostLineBytes) Terminal {
+    Port out;
+    Fifo<Packet> outbox, inbox;
+    Cycle firstDue = never;  ///< In the outbox.
+    uint32_t firstSlice = 0; ///< Of its partition.
+  };
+  struct SmLink {
+    Port in;
+    Fifo<Packet> answers;
+    uint32_t cluster = 0;
   };
   struct Slice {
     Cache cache;
-    Port data, atomics;
-    Link far; ///< To the other partitions.
+    Port input, tags, data, atomics;
+    Link far;                              ///< To the other partitions.
+    uint64_t readLine = 0, atomicLine = 0; ///< Of the last read, and the last atomic.
+    Sectors readSectors = 0;
+    uint32_t readers = 0;
   };
   struct Channel {
     DramChannel dram;
@@ -54,11 +70,13 @@ private:
   void post(Packet& packet, Packet::Stage stage, Cycle due);
   Packet& spawn(const Packet& cause, Packet::Kind kind, Sectors sectors);
 
-  void leave(Packet& packet, Cycle now);
+  void arrive(Packet& packet, Cycle now);
   void visitHost(Packet& packet, Cycle now);
   void lookUp(Packet& packet, Cycle now);
+  Cycle enter(Slice& slice, const Packet& packet, Cycle now);
+  Tick atomicTime(Slice& slice, const Packet& packet) const;
   void passWriteHome(Packet& packet, Cycle now);
-  bool makeRoom(const Cache::Place& place, Packet& packet, Cycle now);
+  bool makeRoom(const Cache::Place& place, Packet& packet, Cycle now, bool mayWait);
   void fetch(Packet& fill, Cycle now);
   void toDram(Packet& packet, Cycle now);
   void takeTurn(Channel& channel, Cycle now);
@@ -72,17 +90,22 @@ private:
   const arch::SecondLevel& l2_;
   const AddressMap map_;
   const bool cachesOnlyTextures_, fillsPartialWrites_;
-  const uint32_t headerBytes_;
+  const arch::Interconnect& links_;
   Cycle linkLatency_, l2Latency_, farLatency_, hostLatency_;
   Tick smLine_, clusterLine_, sliceSector_, sliceWriteSector_, farSector_, atomic_, hostLine_;
+  Tick smRequestLine_, inputLine_, tag_, integerAtomic_, floatAtomic_;
 
   Pool<Packet> packets_;
   Calendar calendar_;
+  Fifo<Packet> arrivals_;
+  Cycle firstArrival_ = never;
+  std::vector<Terminal> terminals_;
   std::vector<SmLink> sms_;
   std::vector<Link> clusters_;
   std::vector<Slice> slices_;
   std::vector<Channel> channels_;
   uint32_t slicesPerPartition_;
+  uint64_t l2Bytes_;
   Link host_;
 };
 

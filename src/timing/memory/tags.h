@@ -32,6 +32,22 @@ public:
   bool hasLines() const { return !sets_.empty(); }
 
   Line* find(uint32_t key) { return find(key, setOf(key)); }
+  void prefetch(uint32_t key) const {
+    const uint32_t index = setOf(key);
+    const Slot* slots = &slots_[size_t{index} * ways_];
+    __builtin_prefetch(&sets_[index]);
+    for (const uint32_t way : {0U, ways_ / 2, ways_ - 1}) __builtin_prefetch(slots + way);
+  }
+
+  /// Changes nothing, so several threads may do it at once.
+  const Line* peek(uint32_t key) const {
+    const uint32_t index = setOf(key);
+    const size_t first = size_t{index} * ways_;
+    const size_t used = sets_[index].generation == generation_ ? sets_[index].used : 0;
+    for (size_t way = first; way < first + used; ++way)
+      if (slots_[way].key == key) return &lines_[way];
+    return nullptr;
+  }
 
   /// Finds the key's line, or gives it one.
   Place claim(uint32_t key) {
@@ -44,14 +60,11 @@ public:
       slots_[victim] = {};
       lines_[victim] = {};
     } else {
-      uint32_t oldest = 0;
-      for (size_t way = first; way < first + ways_; ++way) {
-        const uint32_t age = uses_ + 1 - slots_[way].lastUse;
-        if (age <= oldest || lines_[way].isPinned()) continue;
-        oldest = age;
-        victim = way;
-      }
-      if (oldest == 0) return {};
+      // It is rare for the oldest to be pinned, and the lines are costly to look at.
+      victim = oldestOf(first, [](size_t) { return true; });
+      if (victim == none || lines_[victim].isPinned())
+        victim = oldestOf(first, [&](size_t way) { return !lines_[way].isPinned(); });
+      if (victim == none) return {};
     }
     const uint32_t evictedKey = slots_[victim].key;
     slots_[victim] = {key, ++uses_};
@@ -65,6 +78,21 @@ private:
   struct Slot {
     uint32_t key, lastUse;
   };
+
+  static constexpr size_t none = ~size_t{0};
+
+  template <class MayGo>
+  size_t oldestOf(size_t first, MayGo mayGo) const {
+    size_t found = none;
+    uint32_t oldest = 0;
+    for (size_t way = first; way < first + ways_; ++way) {
+      const uint32_t age = uses_ + 1 - slots_[way].lastUse;
+      const bool isOlder = age > oldest && mayGo(way);
+      oldest = isOlder ? age : oldest;
+      found = isOlder ? way : found;
+    }
+    return found;
+  }
 
   /// Consecutive keys fill the sets evenly, and the upper bits spread out the usual strides.
   uint32_t setOf(uint32_t key) const {

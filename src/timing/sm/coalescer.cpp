@@ -1,5 +1,7 @@
 #include "timing/sm/coalescer.h"
 
+#include <utility>
+
 namespace heddle::timing {
 namespace {
 
@@ -27,6 +29,7 @@ void gather(const LaneAddresses& access, uint32_t lanes, unsigned segmentBits,
     for (unsigned sector = 0; sector < sectorsPerLine; ++sector) {
       const uint32_t mask = touched[index][sector];
       transaction.sectors |= (mask != 0) << sector;
+      transaction.bytes += countLanes(mask);
       transaction.partial |= (mask != 0 && mask != ~0U) << sector;
     }
     out.push_back(transaction);
@@ -81,19 +84,38 @@ void coalesce(arch::Coalescing rule, const LaneAddresses& access, std::vector<Tr
   }
 }
 
+void cover(uint64_t address, uint64_t bytes, std::vector<Transaction>& out) {
+  while (bytes != 0) {
+    const unsigned from = address % lineBytes, to = std::min<uint64_t>(lineBytes, from + bytes);
+    const Sectors sectors = lowMask(ceilDiv(to, sectorBytes)) & ~lowMask(from / sectorBytes);
+    const Sectors whole = lowMask(to / sectorBytes) & ~lowMask(ceilDiv(from, sectorBytes));
+    out.push_back({.line = address / lineBytes,
+                   .sectors = sectors,
+                   .partial = Sectors(sectors & ~whole),
+                   .bytes = uint8_t(to - from)});
+    address += to - from;
+    bytes -= to - from;
+  }
+}
+
 unsigned countRounds(const LaneAddresses& access, std::span<Transaction> transactions) {
   std::array<uint64_t, warpSize> sorted;
   unsigned count = 0, collisions = 0;
   forEachBit(access.lanes, [&](unsigned lane) { sorted[count++] = access.of[lane]; });
+  if (transactions.size() == count) return 0;
   std::sort(sorted.begin(), sorted.begin() + count);
+  uint64_t sector = ~0ULL;
+  unsigned deepest = 1; // In that sector.
   for (unsigned first = 0, end = 0; first < count; first = end) {
     while (end < count && sorted[end] == sorted[first]) ++end;
     if (end - first == 1) continue;
     collisions += end - first - 1;
     const auto holder =
         std::ranges::find(transactions, sorted[first] / lineBytes, &Transaction::line);
-    if (holder != transactions.end())
-      holder->rounds = std::max<unsigned>(holder->rounds, end - first);
+    if (std::exchange(sector, sorted[first] / sectorBytes) != sorted[first] / sectorBytes)
+      deepest = 1;
+    if (holder == transactions.end() || end - first <= deepest) continue;
+    holder->rounds += end - first - std::exchange(deepest, end - first);
   }
   return collisions;
 }

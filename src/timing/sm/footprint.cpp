@@ -1,8 +1,10 @@
 #include "timing/sm/footprint.h"
 
+#include "ir/async.h"
 #include "ir/texture.h"
 #include "jit/runtime/context.h"
 #include "jit/texture.h"
+#include "timing/sm/boxes.h"
 #include "timing/sm/coalescer.h"
 
 #include <utility>
@@ -79,12 +81,18 @@ Footprint FootprintFinder::find(const Decoded& instruction, const jit::NativeCal
     break;
   }
   case Op::BulkCopy:
-    forEachBit(call.mask, [&](unsigned at) {
-      const uint64_t bytes = std::min<uint64_t>(call.sources[2][at], chip_.shared.perSm);
-      addRows(operation.space, call.sources[0][at], 1, bytes, 0);
-      addRows(operation.modeAs<Space>(), call.sources[1][at], 1, bytes, 0);
-    });
+  case Op::TensorCopy: forEachBit(call.mask, [&](unsigned at) { addBulk(call, at); }); break;
+  case Op::AsyncStore:
+  case Op::AsyncReduce:
+    signal(operation.space, call.sources[1][lane]);
+    addShared(addressesOf(call, 0, access));
     break;
+  case Op::MbarrierTest:
+  case Op::MbarrierTrack:
+    footprint_.barrier = (call.sources[0][lane] + operation.offset) % jit::windowBytes;
+    [[fallthrough]];
+  case Op::MbarrierInit:
+  case Op::MbarrierArrive: footprint_.passes = {1, 1}; break;
   case Op::FragmentLoad:
   case Op::FragmentStore:
     addRows(operation.space, call.sources[0][lane] + operation.offset, access.rows, access.rowBytes,
@@ -119,13 +127,22 @@ void FootprintFinder::add(Space space, const LaneAddresses& addresses) {
 void FootprintFinder::addGeneric(const LaneAddresses& addresses) {
   const bool loads = access_->use == Use::Load;
   LaneAddresses global = addresses;
-  for (const Space space : {Space::Shared, Space::Local, Space::Param}) {
-    const uint64_t window = jit::windowOf(space, grid_.kernel->probed.addressBits);
+  for (uint32_t rest = addresses.lanes; rest != 0;) {
+    const unsigned addressBits = grid_.kernel->probed.addressBits;
+    const uint64_t first = addresses.of[std::countr_zero(rest)];
+    const Space space = jit::spaceAt(first, addressBits);
+    rest &= rest - 1;
+    if (space == Space::Global) continue;
+    const uint64_t window = first / jit::windowBytes * jit::windowBytes;
     LaneAddresses inside = addresses;
     inside.lanes = 0;
     for (unsigned lane = 0; lane < warpSize; ++lane)
       inside.lanes |= uint32_t{(inside.of[lane] -= window) < jit::windowBytes} << lane;
-    if ((inside.lanes &= addresses.lanes) == 0) continue;
+    inside.lanes &= addresses.lanes;
+    rest &= ~inside.lanes;
+    footprint_.isInOtherBlock |=
+        isShared(space) &&
+        window != jit::windowOf(Space::Shared, addressBits) + place_.rank * jit::windowBytes;
     global.lanes &= ~inside.lanes;
     // Parameters are as near as shared memory.
     space == Space::Local ? addLocal(inside) : addShared(inside);
@@ -141,10 +158,11 @@ void FootprintFinder::addGeneric(const LaneAddresses& addresses) {
 }
 
 void FootprintFinder::addShared(const LaneAddresses& addresses) {
-  const Passes passes = countPasses(chip_, addresses, isAtomic());
+  const Passes passes = countPasses(chip_, addresses, isAtomic() && !access_->countsLanes);
   footprint_.passes.taken += passes.taken;
   footprint_.passes.needed += passes.needed;
-  if (isAtomic()) footprint_.collisions += countRounds(addresses, {});
+  if (isAtomic() && passes.taken != passes.needed)
+    footprint_.collisions += countRounds(addresses, {});
 }
 
 void FootprintFinder::addConstant(const LaneAddresses& addresses) {
@@ -166,7 +184,7 @@ void FootprintFinder::addLocal(const LaneAddresses& addresses) {
   const bool calls = grid_.kernel->listing.functions.size() > 1;
   const uint64_t frame =
       roundUp(grid_.kernel->usage.stackBytes + (calls ? grid_.launch.stackBytes : 0), wordBytes);
-  const uint64_t base = localBase + position_ * frame * warpSize;
+  const uint64_t base = localBase + place_.position * frame * warpSize;
   LaneAddresses words;
   words.lanes = addresses.lanes;
   words.bytes = std::min(addresses.bytes, wordBytes);
@@ -176,7 +194,9 @@ void FootprintFinder::addLocal(const LaneAddresses& addresses) {
       words.of[lane] =
           base + (address / wordBytes * warpSize + lane) * wordBytes + address % wordBytes;
     }
+    const size_t first = transactions_.size();
     coalesce(chip_.micro->l1.coalescing, words, transactions_);
+    footprint_.linePasses += transactions_.size() > first; // Each lane has a bank of its own.
   }
   footprint_.bytesWanted += std::popcount(addresses.lanes) * addresses.bytes;
 }
@@ -194,10 +214,63 @@ void FootprintFinder::addGlobal(LaneAddresses addresses) {
            transactions_);
   const std::span made = std::span(transactions_).subspan(first);
   if (isAtomic()) footprint_.collisions += countRounds(addresses, made);
-  const uint64_t address = made.front().line * lineBytes;
-  if (address >= grid_.memoryBytes || grid_.isOnHost(base + address))
-    for (Transaction& transaction : made) transaction.isRemote = true;
+  markRemote(made);
+  const bool areWhole = std::ranges::all_of(
+      made, [](const Transaction& transaction) { return transaction.bytes == lineBytes; });
+  if (chip_.micro->l1.tagsPerPass == 0 || areWhole || footprint_.kind == Kind::Texture ||
+      (made.size() == 1 && addresses.bytes <= wordBytes))
+    footprint_.linePasses += made.size();
+  else
+    footprint_.linePasses += countPasses(chip_, addresses, false).taken;
   footprint_.bytesWanted += std::popcount(addresses.lanes) * addresses.bytes;
+}
+
+void FootprintFinder::markRemote(std::span<Transaction> made) const {
+  const uint64_t address = made.front().line * lineBytes;
+  if (address >= grid_.memoryBytes || ledger_.isOnHost(grid_.memoryBase + address))
+    for (Transaction& transaction : made) transaction.isRemote = true;
+}
+
+void FootprintFinder::signal(Space space, uint64_t barrier) {
+  footprint_.barrier = barrier % jit::windowBytes;
+  if (space != Space::Cluster) return;
+  const unsigned rank = barrier / jit::windowBytes % ir::maxClusterBlocks;
+  footprint_.ranks = 1 << rank;
+  footprint_.isInOtherBlock = rank != place_.rank;
+}
+
+void FootprintFinder::addBulk(const jit::NativeCall& call, unsigned lane) {
+  const ir::Operation& operation = access_->operation;
+  const bool isLoad = access_->use == Use::AsyncCopy;
+  if (isLoad) signal(operation.space, call.sources.back()[lane]);
+  if (ir::detailAs<ir::BulkForm>(operation).multicasts)
+    footprint_.ranks = call.sources[call.sources.size() - 2][lane];
+  if (operation.op == Op::TensorCopy) return addBox(call, lane);
+  const uint64_t bytes = std::min<uint64_t>(call.sources[2][lane], chip_.shared.perSm);
+  if (!isLoad || !isShared(operation.modeAs<Space>()))
+    return addSpan(call.sources[isLoad ? 1 : 0][lane], bytes);
+  footprint_.passes.needed = footprint_.passes.taken += ceilDiv(bytes, lineBytes);
+}
+
+/// Running the copy reports a tensor map that is out of reach or invalid.
+void FootprintFinder::addBox(const jit::NativeCall& call, unsigned lane) {
+  const std::optional<ir::TensorMap> map = readTensorMap(grid_, call.sources[1][lane]);
+  if (!map) return;
+  std::array<int32_t, ir::TensorMap::maxRank> corner{};
+  for (unsigned axis = 0; axis < corner.size() && 2 + axis < call.sources.size(); ++axis)
+    corner[axis] = static_cast<int32_t>(call.sources[2 + axis][lane]);
+  forEachRow(*map, corner, chip_.shared.perSm,
+             [this](uint64_t address, uint64_t bytes) { addSpan(address, bytes); });
+}
+
+/// Global memory that the copy engine moves.
+void FootprintFinder::addSpan(uint64_t address, uint64_t bytes) {
+  const size_t first = transactions_.size();
+  cover(address - grid_.memoryBase, bytes, transactions_);
+  const std::span made = std::span(transactions_).subspan(first);
+  if (!made.empty()) markRemote(made);
+  footprint_.linePasses += made.size();
+  footprint_.bytesWanted += bytes;
 }
 
 /// For an op that moves a block of memory, however its lanes share it out.

@@ -33,12 +33,19 @@ class LaneGroups : public Gate {
 public:
   LaneGroups(uint32_t first, uint32_t count) : first_(first), freeAt_(count) {}
 
-  /// Returns the number of the group taken, among those of the whole SM.
-  uint32_t take(Cycle now, Tick duration) {
-    const auto group = std::ranges::min_element(freeAt_);
-    *group = std::max(*group, ticksOf(now)) + duration;
-    shut(now, cycleOf(std::ranges::min(freeAt_)));
-    return first_ + (group - freeAt_.begin());
+  struct Turn {
+    uint32_t group; ///< Among those of the whole SM.
+    Cycle start;
+  };
+  /// With `slack`, it takes more instructions into a queue until it is that far behind.
+  Turn take(Cycle now, Tick duration, Tick slack) {
+    const bool isOnly = freeAt_.size() == 1;
+    const auto group = isOnly ? freeAt_.begin() : std::ranges::min_element(freeAt_);
+    const Tick start = std::max(*group, ticksOf(now));
+    *group = start + duration;
+    const Tick next = isOnly ? *group : std::ranges::min(freeAt_);
+    shut(now, cycleOf(next - std::min(next, slack)));
+    return {uint32_t(first_ + (group - freeAt_.begin())), cycleOf(start)};
   }
 
 private:

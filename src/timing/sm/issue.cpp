@@ -10,13 +10,14 @@ using record::WarpState;
 
 namespace {
 
-constexpr size_t indexOf(arch::Unit unit) { return static_cast<size_t>(unit); }
+/// An instruction has this many cycles in which to read its registers.
+constexpr Cycle readWindow = 3;
 
-Cycle lookUp(Ladder& caches, uint32_t sm, uint64_t address, Cycle now, Grid& grid, Traffic lookups,
-             Traffic hits) {
+Cycle lookUp(Ladder& caches, uint32_t sm, uint64_t address, Cycle now, Ledger& ledger,
+             Traffic lookups, Traffic hits) {
   const Cycle arrival = caches.read(sm, address, now);
-  ++grid.record.traffic[lookups];
-  grid.record.traffic[hits] += arrival == now;
+  ++ledger.traffic[lookups];
+  ledger.traffic[hits] += arrival == now;
   return arrival;
 }
 
@@ -27,12 +28,15 @@ bool Sm::fetch(Warp& warp) {
   const Decoded* last = warp.last;
   if (last && !last->endsRun) {
     warp.next = last + 1;
-  } else if (!warp.block->findRun(warp, now_)) {
-    warp.hasExited ? drain(warp) : block(warp);
-    return false;
-  } else if (last && warp.next != last + 1) {
-    const Cycle resolved = now_ + chip_.timing(arch::OpClass::Branch).latency;
-    if (resolved > warp.flow.until) warp.flow = {resolved, WarpState::BranchResolving};
+  } else {
+    const uint32_t lanes = warp.lanes;
+    if (!findRun(warp, false)) return false;
+    const Cycle jump =
+        last && warp.next != last + 1 ? chip_.timing(arch::OpClass::Branch).latency : 0;
+    const Cycle delay =
+        std::max<Cycle>(jump, (warp.lanes & ~lanes) != 0 ? pipeline_.switchClocks : 0);
+    if (delay != 0 && now_ + delay > warp.flow.until)
+      warp.flow = {now_ + delay, WarpState::BranchResolving};
   }
   readCaches(warp);
   return checkOperands(warp);
@@ -49,8 +53,8 @@ void Sm::readCaches(Warp& warp) {
       grid.codeAddress + uint64_t{instruction.index} * pipeline_.instructionBytes;
   if (const uint32_t line = address >> code.lineBits();
       std::exchange(warp.fetchedLine, line) != line) {
-    const Cycle arrival = lookUp(code, number_, address, now, grid, Traffic::InstructionLookups,
-                                 Traffic::InstructionHits);
+    const Cycle arrival = lookUp(code, number_, address, now, ledgerOf(grid),
+                                 Traffic::InstructionLookups, Traffic::InstructionHits);
     if (arrival > now) warp.fetch = {arrival, WarpState::NoInstruction};
     // A miss starts a stream of the lines that follow, and each later line keeps it going.
     const uint32_t ahead = chip_.micro->prefetchLines;
@@ -65,8 +69,8 @@ void Sm::readCaches(Warp& warp) {
   if (const uint64_t line = instruction.constantAddress >> uncore_.constants.lineBits();
       std::exchange(constantLine_, line) != line)
     constantLineAt_ = lookUp(uncore_.constants, number_, instruction.constantAddress,
-                             std::max(now, warp.fetch.until), grid, Traffic::ConstantLookups,
-                             Traffic::ConstantHits);
+                             std::max(now, warp.fetch.until), ledgerOf(grid),
+                             Traffic::ConstantLookups, Traffic::ConstantHits);
   if (constantLineAt_ > std::max(now, warp.fetch.until))
     warp.fetch = {constantLineAt_, WarpState::ImcMiss};
 }
@@ -78,17 +82,17 @@ bool Sm::checkOperands(Warp& warp) {
   unsigned pending = 0;
   const auto await = [&](uint16_t index) {
     const Slot& slot = warp.slots[index];
-    pending |= slot.pending;
+    pending = std::max<unsigned>(pending, slot.pending);
     if (slot.readyAt > latest->readyAt) latest = &slot;
   };
   for (const uint16_t index : warp.grid->kernel->waits(instruction)) await(index);
   if (instruction.role == Role::AsyncWait)
     for (unsigned age = instruction.access + 1; age < slot::asyncGroups; ++age)
-      await(slot::firstAsyncGroup + (warp.asyncGroup - age) % slot::asyncGroups);
+      await(slot::ofGroup(instruction.ring, warp.asyncGroups[instruction.ring] - age));
   warp.phase = Phase::Waiting;
   warp.operands = {latest->readyAt, latest->state};
   warp.producer = latest->producer;
-  return pending == 0;
+  return pending <= instruction.tolerated;
 }
 
 void Sm::plan(Warp& warp) {
@@ -99,18 +103,22 @@ void Sm::plan(Warp& warp) {
 /// When the unit that the warp's next instruction needs will take it.
 Cycle Sm::opensAt(const Warp& warp) const {
   const Decoded& instruction = *warp.next;
-  const auto& units = warp.scheduler->units;
-  const Cycle cycle = std::min(units[indexOf(instruction.unit)]->opensAt,
-                               units[indexOf(instruction.secondUnit)]->opensAt);
-  return instruction.role == Role::Access ? std::max(cycle, loadStore_.gate(instruction).opensAt)
-                                          : cycle;
+  const WarpScheduler& scheduler = *warp.scheduler;
+  const Cycle cycle = std::min(scheduler.groups(instruction.pipe).opensAt,
+                               scheduler.groups(instruction.secondPipe).opensAt);
+  if (!instruction.isQueued()) return cycle;
+  return std::max(cycle, loadStore_.gate(instruction, scheduler.number).opensAt);
 }
 
 Cycle Sm::unitShutBefore(const Warp& warp) const {
   const Decoded& instruction = *warp.next;
-  const Cycle cycles = warp.scheduler->units[indexOf(instruction.unit)]->shutBefore(now_);
-  return cycles +
-         (instruction.role == Role::Access ? loadStore_.gate(instruction).shutBefore(now_) : 0);
+  const WarpScheduler& scheduler = *warp.scheduler;
+  // Two pipes that each take every other instruction are never shut together.
+  if (instruction.secondPipe == pipeOf(arch::Unit::Core) && instruction.pipe == Pipe::Light)
+    return 0;
+  const Cycle cycles = scheduler.groups(instruction.pipe).shutBefore(now_);
+  if (!instruction.isQueued()) return cycles;
+  return cycles + loadStore_.gate(instruction, scheduler.number).shutBefore(now_);
 }
 
 /// Returns whether the scheduler issued.
@@ -126,6 +134,13 @@ bool Sm::takeTurn(WarpScheduler& scheduler) {
   });
   Warp* warp = scheduler.pick(now_, [&](const Warp& candidate) { return opensAt(candidate); });
   if (!warp) return false;
+
+  if (warp->isApproaching && warp->heldLanes != 0 && !isAlone_ &&
+      warp->nextEvent == warp->events.size()) {
+    scheduler.putBack(*warp);
+    mustPublish_ = true;
+    return false;
+  }
 
   Block& block = *warp->block;
   const bool issues = !warp->isApproaching || catchUp(*warp);
@@ -149,11 +164,9 @@ bool Sm::takeTurn(WarpScheduler& scheduler) {
 /// Runs the code that waited for this cycle. Returns whether it went on as expected.
 bool Sm::catchUp(Warp& warp) {
   const Decoded* expected = warp.next;
-  if (!warp.block->findRun(warp, now_)) {
-    warp.hasExited ? drain(warp) : block(warp);
-    return false;
-  }
-  if (warp.next == expected) return !warp.isApproaching || catchUp(warp);
+  if (!findRun(warp, isAlone_)) return false;
+  if (warp.next == expected && !warp.isApproaching) return true;
+  if (warp.next == expected && (isAlone_ || warp.heldLanes == 0)) return catchUp(warp);
   readCaches(warp);
   if (checkOperands(warp)) plan(warp);
   return false;
@@ -162,69 +175,83 @@ bool Sm::catchUp(Warp& warp) {
 void Sm::issue(Warp& warp) {
   const Decoded& instruction = *warp.next;
   Grid& grid = *warp.grid;
+  Ledger& ledger = ledgerOf(grid);
   WarpScheduler& scheduler = *warp.scheduler;
   record::Issue* traced = grid.pipelineCycles != 0 && number_ == 0 ? trace(warp) : nullptr;
-  account(warp, traced);
+  account(warp, ledger, traced);
+  ++issues_;
 
   const Event* detail =
       instruction.role != Role::Plain || instruction.reportsGuard ? warp.takeDetail() : nullptr;
-  const uint32_t lanesOn = detail                             ? detail->lanes
-                           : instruction.role == Role::Access ? 0
-                                                              : warp.lanes;
-  record::Counts& counts = grid.counters[instruction.index].counts;
-  counts[Count::Executed] += instruction.issues;
-  counts[Count::Threads] += uint64_t{countLanes(warp.lanes)} * instruction.issues;
-  counts[Count::ThreadsOn] += uint64_t{countLanes(lanesOn)} * instruction.issues;
-  if (instruction.kind == record::Kind::Branch)
-    counts[Count::Divergent] += lanesOn != 0 && lanesOn != warp.lanes;
+  countIssue(warp, detail, ledger);
+  takeIssueSlots(warp);
+  const Reading reading = readRegisters(warp);
 
-  const bool takesFirst = scheduler.units[indexOf(instruction.unit)]->opensAt <= now_;
-  const arch::Unit unit = takesFirst ? instruction.unit : instruction.secondUnit;
+  const bool takesFirst = scheduler.groups(instruction.pipe).opensAt <= now_;
+  const Pipe pipe = takesFirst ? instruction.pipe : instruction.secondPipe;
   Tick busy = takesFirst ? instruction.busy : instruction.secondBusy;
-  Cycle done = now_ + instruction.latency;
-  scheduler.slotAt = std::max(scheduler.slotAt, now_ + pipeline_.issueClocks);
-  if (instruction.issues > 1) takeSlots(scheduler, instruction.issues - 1);
-  if (unit == arch::Unit::Fp64 && pipeline_.fp64IssuesAlone)
-    for (WarpScheduler& other : schedulers_)
-      other.slotAt = std::max(other.slotAt, now_ + pipeline_.issueClocks);
+  busy = std::max(busy, ticksOf(reading.holdsPipe));
+  if (detail && instruction.role == Role::Constant) busy *= detail->footprint.passes.taken;
+  if (detail && instruction.role == Role::Match) busy *= detail->value;
+  const LaneGroups::Turn turn = scheduler.groups(pipe).take(now_, busy, busy * instruction.depth);
+  ledger.pipeTicks[static_cast<size_t>(pipe)] += busy;
 
-  switch (instruction.role) {
-  case Role::Plain:
-  case Role::AsyncWait: break;
-  case Role::Access: done = now_ + 1; break;
-  case Role::Constant:
-    if (detail) done = readConstants(warp, *detail, busy);
-    break;
-  case Role::Fence: warp.flow = {done, WarpState::Membar}; break;
-  case Role::Barrier: warp.flow = {done, WarpState::Barrier}; break;
-  case Role::AsyncCommit: ++warp.asyncGroup; break;
-  case Role::Sleep:
-    if (detail)
-      warp.flow = {now_ + cycleOf(Clocks(uncore_.board).nanoseconds(detail->value)),
-                   WarpState::Sleeping};
-    break;
-  }
-  const uint32_t group = scheduler.units[indexOf(unit)]->take(now_, busy);
-  grid.unitTicks[unit] += busy;
+  const Cycle done = instruction.role == Role::Plain ? turn.start + instruction.latency
+                                                     : takeEffect(warp, detail, turn.start, busy);
   if (traced) {
-    traced->unit = unit;
-    traced->group = group;
+    traced->unit = unitOf(pipe).value_or(arch::Unit::Control);
+    traced->group = turn.group;
     traced->busyCycles = ceilDiv(busy, ticksPerCycle);
     traced->done = done - grid.record.start;
   }
 
-  if (instruction.role == Role::Access && detail) {
-    startAccess(warp, *detail, traced);
+  if (instruction.role == Role::Relay) {
+    startAccess(warp, {.footprint = {.passes = {1, 1}}}, turn.start, busy, traced);
+  } else if (instruction.role == Role::Access && detail) {
+    startAccess(warp, *detail, turn.start, busy, traced);
   } else {
     for (const uint16_t index : grid.kernel->sets(instruction))
       warp.slots[index].raise(done, instruction, instruction.resultState);
     if (instruction.readSlot != slot::none)
-      warp.slots[instruction.readSlot].raise(now_ + cycleOf(busy), instruction,
+      warp.slots[instruction.readSlot].raise(turn.start + cycleOf(busy), instruction,
                                              instruction.resultState);
   }
-  warp.stalledUntil = now_ + std::max<Cycle>(instruction.stall,
-                                             Cycle{pipeline_.warpIssueClocks} * instruction.issues);
+  warp.asyncGroups[instruction.ring] += instruction.commits;
+  warp.stalledUntil =
+      now_ + reading.holdsScheduler +
+      std::max<Cycle>(instruction.stall, Cycle{pipeline_.warpIssueClocks} * instruction.issues);
   warp.last = &instruction;
+}
+
+/// Says when the warp's scheduler may issue again.
+void Sm::takeIssueSlots(Warp& warp) {
+  const Decoded& instruction = *warp.next;
+  WarpScheduler& scheduler = *warp.scheduler;
+  scheduler.slotAt = std::max(scheduler.slotAt, now_ + pipeline_.issueClocks);
+  if (instruction.issues > 1) takeSlots(scheduler, instruction.issues - 1);
+  if (pipeline_.fp64IssuesAlone && instruction.pipe == pipeOf(arch::Unit::Fp64))
+    for (WarpScheduler& other : schedulers_)
+      other.slotAt = std::max(other.slotAt, now_ + pipeline_.issueClocks);
+}
+
+/// A bank gives one register a cycle, and a read that falls too far behind holds up the scheduler.
+/// Doubles are read as their pipe takes them.
+Sm::Reading Sm::readRegisters(Warp& warp) {
+  const Decoded& instruction = *warp.next;
+  WarpScheduler& scheduler = *warp.scheduler;
+  const bool reuses = std::exchange(scheduler.lastReader, &warp) == &warp;
+  Cycle longest = 0, readBy = 0;
+  for (unsigned bank = 0; bank < registerBanks; ++bank) {
+    const Cycle reads = instruction.bankReads[bank] - (reuses ? instruction.reusedReads[bank] : 0);
+    Cycle& freeAt = scheduler.bankFreeAt[bank];
+    freeAt = std::max(freeAt, now_) + reads;
+    longest = std::max(longest, reads);
+    readBy = std::max(readBy, freeAt);
+  }
+  const Cycle limit = scheduler.slotAt - 1 + std::max(readWindow, cycleOf(instruction.busy));
+  const Cycle late = readBy - std::min(readBy, limit);
+  if (late != 0) takeSlots(scheduler, late);
+  return {instruction.pipe == pipeOf(arch::Unit::Fp64) ? longest : 0, late};
 }
 
 /// Keeps the scheduler busy with the instruction that it has just issued.
@@ -234,105 +261,62 @@ void Sm::takeSlots(WarpScheduler& scheduler, uint32_t count) {
   scheduler.replays.shut(from - 1, scheduler.slotAt);
 }
 
-/// The cache serves one address at a time.
-Cycle Sm::readConstants(Warp& warp, const Event& detail, Tick& busy) {
+/// For an instruction that holds its unit from `start`. Returns when its results are ready.
+Cycle Sm::takeEffect(Warp& warp, const Event* detail, Cycle start, Tick busy) {
   const Decoded& instruction = *warp.next;
-  Grid& grid = *warp.grid;
+  const Cycle done = start + instruction.latency;
+  const auto furtherPasses = [&](uint32_t passes) {
+    return std::max(cycleOf(busy - busy / passes), Cycle{passes - 1} * pipeline_.addressLatency);
+  };
+  switch (instruction.role) {
+  case Role::Plain:
+  case Role::AsyncWait: break;
+  case Role::Access:
+  case Role::Relay: return now_ + 1;
+  case Role::Constant:
+    if (!detail) break;
+    return done + readConstants(warp, *detail) - now_ +
+           furtherPasses(detail->footprint.passes.taken);
+  case Role::Match: return done + (detail ? furtherPasses(detail->value) : 0);
+  case Role::Warpgroup: {
+    // The warp goes on, and waits for the group that this belongs to.
+    const Cycle read = loadStore_.stream(*warp.grid, now_, instruction.access);
+    warp.slots[warp.openGroup(slot::productRing)].raise(
+        std::max(start + cycleOf(busy), read) + instruction.latency, instruction, WarpState::Gmma);
+    return now_ + 1;
+  }
+  case Role::Fence: warp.flow = {done, WarpState::Membar}; break;
+  case Role::Barrier:
+    warp.block->barrierAt = std::max(warp.block->barrierAt, done);
+    warp.flow = {warp.block->barrierAt, WarpState::Barrier};
+    break;
+  case Role::ClusterArrive:
+    if (Cluster* cluster = warp.block->cluster.get())
+      cluster->arrivedAt = std::max(cluster->arrivedAt, done + chip_.micro->banks.clusterLatency);
+    break;
+  case Role::Sleep:
+    if (detail)
+      warp.flow = {now_ + cycleOf(Clocks(uncore_.board).nanoseconds(detail->value)),
+                   WarpState::Sleeping};
+    break;
+  }
+  return done;
+}
+
+/// The cache serves one address at a time. Returns when it has them all.
+Cycle Sm::readConstants(Warp& warp, const Event& detail) {
+  Ledger& ledger = ledgerOf(*warp.grid);
   const uint32_t passes = detail.footprint.passes.taken;
   Cycle arrival = now_;
   for (const Transaction& read : std::span(warp.transactions).subspan(detail.value, passes))
-    arrival = std::max(arrival, lookUp(uncore_.constants, number_, read.line, now_, grid,
+    arrival = std::max(arrival, lookUp(uncore_.constants, number_, read.line, now_, ledger,
                                        Traffic::ConstantLookups, Traffic::ConstantHits));
-  for (record::Counts* counts :
-       {&grid.counters[instruction.index].counts,
-        &grid.record.counts[static_cast<size_t>(record::Kind::Constant)]}) {
+  for (record::Counts* counts : {&ledger.instructions[warp.next->index].counts,
+                                 &ledger.counts[static_cast<size_t>(record::Kind::Constant)]}) {
     (*counts)[Count::Passes] += passes;
     (*counts)[Count::Conflicts] += passes - 1;
   }
-  const Cycle further = cycleOf(busy * (passes - 1));
-  busy *= passes;
-  return arrival + further + instruction.latency;
-}
-
-void Sm::startAccess(Warp& warp, const Event& detail, const record::Issue* traced) {
-  const Decoded& instruction = *warp.next;
-  Grid& grid = *warp.grid;
-  Request& request = loadStore_.newRequest();
-  request.warp = &warp;
-  request.grid = &grid;
-  request.instruction = &instruction;
-  request.access = &grid.kernel->accesses[instruction.access];
-  request.footprint = detail.footprint;
-  const std::span transactions =
-      std::span(warp.transactions).subspan(detail.value, detail.footprint.transactions);
-  request.transactions.assign(transactions.begin(), transactions.end());
-  request.traceIndex = traced ? traced - grid.record.pipeline.data() : Request::untraced;
-  request.asyncSlot = request.access->use == Access::Use::AsyncCopy
-                          ? slot::firstAsyncGroup + warp.asyncGroup % slot::asyncGroups
-                          : slot::none;
-
-  ++warp.accesses;
-  if (request.isWrite())
-    ++warp.slots[slot::writes].pending;
-  else
-    for (const uint16_t index : grid.kernel->sets(instruction)) ++warp.slots[index].pending;
-  for (const uint16_t index : {request.asyncSlot, instruction.readSlot})
-    if (index != slot::none) ++warp.slots[index].pending;
-  const uint32_t replays = loadStore_.enqueue(request, now_);
-  if (pipeline_.replays && replays != 0) takeSlots(*warp.scheduler, replays);
-}
-
-/// Gives a state to each of the warp's cycles up to this issue.
-void Sm::account(Warp& warp, record::Issue* traced) {
-  if (warp.accountedTo > now_) return; // The second of a pair.
-  const Decoded& instruction = *warp.next;
-  std::vector<record::InstructionCounters>& counters = warp.grid->counters;
-  record::WarpCycles& states = counters[instruction.index].states;
-  const auto spend = [&](WarpState state, Cycle until) {
-    const Cycle cycles = std::min(until, now_) - std::min(until, warp.accountedTo);
-    states[state] += cycles;
-    warp.accountedTo += cycles;
-    if (traced && cycles != 0) traced->waits.push_back({state, static_cast<uint32_t>(cycles)});
-    return cycles;
-  };
-  if (warp.accountedTo < now_) {
-    spend(WarpState::Wait, warp.stalledUntil);
-    spend(warp.flow.state, warp.flow.until);
-    spend(warp.fetch.state, warp.fetch.until);
-    if (const Cycle cycles = spend(warp.operands.state, warp.operands.until))
-      counters[warp.producer].cyclesCaused += cycles;
-  }
-  if (warp.accountedTo < now_) {
-    const auto since = [](Cycle reading, Cycle before) {
-      return reading - std::min(reading, before);
-    };
-    // Its scheduler looks at it in every issue slot that it does not spend on replays.
-    spend(WarpState::DispatchStall, since(warp.readySince + 1, pipeline_.issueClocks));
-    spend(instruction.throttleState,
-          warp.accountedTo + since(unitShutBefore(warp), warp.unitShutBefore));
-    spend(WarpState::DispatchStall,
-          warp.accountedTo + since(warp.scheduler->replays.shutBefore(now_), warp.issueShutBefore));
-    spend(WarpState::NotSelected, now_);
-  }
-  states[WarpState::Selected] += instruction.issues;
-  warp.accountedTo = now_ + instruction.issues;
-}
-
-/// Keeps each issue that lies in the window, or ends a wait that does.
-record::Issue* Sm::trace(const Warp& warp) {
-  Grid& grid = *warp.grid;
-  if (grid.windowStart == never) {
-    grid.windowStart = now_ + std::min(grid.pipelineStart, never);
-    grid.windowEnd = grid.windowStart + std::min(grid.pipelineCycles, never);
-  }
-  if (now_ < grid.windowStart || std::min(now_, warp.accountedTo) >= grid.windowEnd) return nullptr;
-  return &grid.record.pipeline.emplace_back(record::Issue{.cycle = now_ - grid.record.start,
-                                                          .block = warp.block->index,
-                                                          .instruction = warp.next->index,
-                                                          .lanes = warp.lanes,
-                                                          .warp = warp.number,
-                                                          .warpInBlock = warp.numberInBlock,
-                                                          .scheduler = warp.scheduler->number});
+  return arrival;
 }
 
 } // namespace heddle::timing

@@ -1,252 +1,205 @@
 #include "timing/sm/load_store.h"
 
+#include "timing/sm/warp_scheduler.h"
+
 namespace heddle::timing {
 
 using arch::OpClass;
 using record::Count;
 using record::Kind;
-using record::Traffic;
 using Use = Access::Use;
-
-namespace {
-
-bool isLocal(const Request& request) {
-  return request.footprint.kind == Kind::LocalLoad || request.footprint.kind == Kind::LocalStore;
-}
-
-void count(const Request& request, Count which, uint64_t amount) {
-  request.grid->counters[request.instruction->index].counts[which] += amount;
-  request.grid->record.counts[static_cast<size_t>(request.footprint.kind)][which] += amount;
-}
-
-} // namespace
 
 LoadStoreUnit::LoadStoreUnit(const arch::Board& board, record::Ideals ideals, uint32_t sm,
                              MemorySystem& memory, Ladder& tlbs, Client& client)
     : chip_(board.chip), micro_(*chip_.micro), ideals_(ideals), sm_(sm), memory_(memory),
-      inbox_(memory.inbox(sm)), tlbs_(tlbs), client_(client) {}
+      inbox_(memory.inbox(sm)), tlbs_(tlbs), client_(client),
+      hasOwnEntrances_(groupsOf(pipeOf(arch::Unit::LoadStore), chip_) % chip_.sm.schedulers == 0),
+      entrances_(queueCount + chip_.sm.schedulers) {}
 
-void LoadStoreUnit::reset(uint32_t carveoutBytes) {
-  const arch::FirstLevel& l1 = micro_.l1;
-  l1_.resize((l1.bytes - std::min(l1.bytes, carveoutBytes)) / lineBytes, l1.ways);
-  textureCache_.resize(l1.textureBytes / lineBytes, l1.textureWays);
+void LoadStoreUnit::countRequest(const Request& request) {
+  const Footprint& footprint = request.footprint;
+  if (footprint.passes.taken != 0 && request.instruction->role == Role::Access) {
+    count(request, Count::Passes, footprint.passes.taken);
+    count(request, Count::Conflicts, footprint.passes.taken - footprint.passes.needed);
+  }
+  if (footprint.collisions != 0) count(request, Count::Collisions, footprint.collisions);
+  if (request.isShared()) return;
+  count(request, Count::Requests, 1);
+  count(request, Count::Transactions, request.transactions.size());
+  count(request, Count::BytesWanted, footprint.bytesWanted);
+  if (footprint.kind == Kind::GlobalAtomic) {
+    uint64_t& last = atomicLines_[request.instruction->index % atomicLines_.size()];
+    const uint64_t line = request.transactions.front().line;
+    count(request, Count::Repeats, std::exchange(last, line) == line);
+  }
 }
 
 uint32_t LoadStoreUnit::enqueue(Request& request, Cycle now) {
   Footprint& footprint = request.footprint;
+  const Queue queue = request.instruction->queue;
   if (ideals_.banks) footprint.passes.taken = footprint.passes.needed;
-  count(request, Count::Passes, footprint.passes.taken);
-  count(request, Count::Conflicts, footprint.passes.taken - footprint.passes.needed);
-  count(request, Count::Collisions, footprint.collisions);
-  if (!request.transactions.empty()) {
-    count(request, Count::Requests, 1);
-    count(request, Count::Transactions, request.transactions.size());
-    count(request, Count::BytesWanted, footprint.bytesWanted);
-    if (footprint.kind == Kind::GlobalAtomic) {
-      uint64_t& last = atomicLines_[request.instruction->index % atomicLines_.size()];
-      const uint64_t line = request.transactions.front().line;
-      count(request, Count::Repeats, std::exchange(last, line) == line);
-    }
+  countRequest(request);
+  if (ideals_.memory && request.transactions.size() > 1) {
+    request.transactions.resize(1);
+    footprint.linePasses = 1;
   }
-  if (ideals_.memory && request.transactions.size() > 1) request.transactions.resize(1);
 
   // Without an L1 cache, the unit's pipeline is as deep as it is for shared memory.
-  const bool usesL1 = !request.transactions.empty() && micro_.l1.bytes != 0;
-  request.latency = chip_
-                        .timing(request.instruction->isTexture ? OpClass::Texture
-                                : usesL1                       ? OpClass::Local
-                                                               : OpClass::Shared)
-                        .latency;
-  request.sent = 0;
+  const bool usesL1 = !request.isShared() && micro_.l1.bytes != 0;
+  const OpClass opClass = queue == Queue::Texture ? OpClass::Texture
+                          : usesL1                ? OpClass::Local
+                                                  : OpClass::Shared;
+  request.latency = chip_.timing(opClass).latency;
+  request.sent = request.fills = 0;
   request.unanswered = 1;
   request.done = now;
-  ++request.grid->requests;
+  request.entrance = entranceOf(*request.instruction, request.warp->scheduler->number);
+  ++ledgerOf(*request.grid).unfinished;
 
-  Queue& queue = queues_[request.instruction->isTexture];
-  if (queue.requests.empty()) queue.wakeAt = std::max(now, queue.path.freeAt());
-  queue.requests.push(request);
-  if (++queue.length == micro_.pipeline.memoryQueue) queue.gate.shut(now, never);
+  if (l1_.hasLines())
+    for (const Transaction& transaction : request.transactions)
+      l1_.prefetch(static_cast<uint32_t>(transaction.line));
+  Unit& unit = units_[static_cast<size_t>(queue)];
+  if (unit.requests.empty()) unit.wakeAt = std::max(now, unit.path.freeAt());
+  wakeAt_ = std::min(wakeAt_, unit.wakeAt);
+  unit.requests.push(request);
+  if (++unit.length <= micro_.l1.queue) {
+    client_.hasRead(request, request.leftAt + micro_.pipeline.memoryIssueClocks);
+  } else {
+    if (!unit.unread) unit.unread = &request;
+    if (Entrance& entrance = entrances_[request.entrance];
+        ++entrance.length == micro_.pipeline.memoryQueue)
+      entrance.gate.shut(now, never);
+  }
 
-  const size_t lines =
-      micro_.l1.bytes == 0 || request.instruction->isTexture ? 0 : request.transactions.size();
-  return footprint.passes.taken - footprint.passes.needed + std::max<size_t>(lines, 1) - 1;
+  const size_t lines = usesL1 && queue == Queue::LoadStore ? request.transactions.size() : 1;
+  return footprint.passes.taken - footprint.passes.needed + lines - 1;
 }
 
 void LoadStoreUnit::run(Cycle now) {
-  while (!inbox_.empty() && inbox_.front().due <= now) {
-    receive(inbox_.pop());
-    for (Queue& queue : queues_)
-      if (!queue.requests.empty()) queue.wakeAt = std::max(now, queue.path.freeAt());
+  bool hasAnswers = false;
+  for (; !inbox_.empty() && inbox_.front().due <= now; hasAnswers = true) receive(inbox_.pop());
+  wakeAt_ = never;
+  for (Unit& unit : units_) {
+    if (unit.requests.empty()) continue;
+    if (hasAnswers) unit.wakeAt = std::max(now, unit.path.freeAt());
+    if (unit.wakeAt <= now) serve(unit, now);
+    wakeAt_ = std::min(wakeAt_, unit.wakeAt);
   }
-  for (Queue& queue : queues_)
-    if (queue.wakeAt <= now) serve(queue, now);
 }
 
-void LoadStoreUnit::serve(Queue& queue, Cycle now) {
-  queue.wakeAt = never;
-  Request& request = queue.requests.front();
-  if (!pass(queue, request, now)) return;
-  queue.requests.pop();
-  if (queue.length-- == micro_.pipeline.memoryQueue) queue.gate.reopen(now + 1);
-  if (!queue.requests.empty()) queue.wakeAt = queue.path.freeAt();
-  client_.leftQueue(request, std::max(now, queue.path.freeAt()));
+void LoadStoreUnit::prefetchAnswers(Cycle until) const {
+  const auto forEachDue = [&](auto visit) {
+    for (const Packet* packet = inbox_.first(); packet && packet->due < until;
+         packet = packet->next)
+      if (packet->request) visit(*packet, *packet->request);
+  };
+  forEachDue([](const Packet& packet, const Request& request) {
+    prefetch(&request);
+    prefetch(packet.fills);
+  });
+  forEachDue([](const Packet&, const Request& request) { prefetch(request.warp); });
+  forEachDue([](const Packet&, const Request& request) {
+    const Slot* slots = request.warp->slots.data();
+    prefetch(slots);
+    prefetch(slots + slot::firstFree);
+  });
+}
+
+void LoadStoreUnit::serve(Unit& unit, Cycle now) {
+  unit.wakeAt = never;
+  Request& request = unit.requests.front();
+  if (!pass(unit, request, now)) return;
+  unit.requests.pop();
+  --unit.length;
+  if (!unit.requests.empty()) unit.wakeAt = std::max(now, unit.path.freeAt());
+  const Cycle end = std::max(now, unit.path.freeAt());
+  if (Request* reader = unit.unread) {
+    unit.unread = reader->next;
+    if (Entrance& entrance = entrances_[reader->entrance];
+        entrance.length-- == micro_.pipeline.memoryQueue)
+      entrance.gate.reopen(now + 1);
+    client_.hasRead(*reader, end);
+  }
+  client_.passed(request, end);
   answer(request, now);
 }
 
-/// Returns the cycle in which the pass starts.
-Cycle LoadStoreUnit::usePath(Queue& queue, Request& request, Cycle now, uint32_t clocks) {
-  request.grid->record.dataPathCycles += clocks;
-  return queue.path.take(now, ticksOf(clocks)) - clocks;
-}
-
 /// Returns false if it has to wait for answers before it can send the rest.
-bool LoadStoreUnit::pass(Queue& queue, Request& request, Cycle now) {
+bool LoadStoreUnit::pass(Unit& unit, Request& request, Cycle now) {
+  const arch::FirstLevel& l1 = micro_.l1;
   const bool writes = request.access->use != Use::Load && request.access->use != Use::AsyncCopy;
+  const uint32_t together =
+      request.instruction->queue == Queue::LoadStore ? std::max(l1.tagsPerPass, 1U) : 1;
   for (; request.sent < request.transactions.size(); ++request.sent) {
-    if (writes_ >= micro_.l1.writes || (!writes && reads_ >= micro_.l1.reads)) return false;
+    if (writes_ >= l1.writes || (!writes && reads_ >= l1.reads)) return false;
     const Transaction& transaction = request.transactions[request.sent];
-    const Cycle start = usePath(queue, request, now, micro_.l1.passClocks);
-    request.done = std::max(request.done, start + request.latency);
+    // A bulk store reads shared memory no faster than its sectors can leave.
+    if (writes && request.access->isBulk())
+      unit.path.take(now, ticksOf(countOf(transaction.sectors) - 1));
+    if (request.sent % together == 0) {
+      if (l1.tagsPerPass == 0) ledgerOf(*request.grid).dataPathCycles += l1.passClocks;
+      unit.path.take(now, ticksOf(l1.passClocks));
+    }
+    const Cycle start = std::max(now + l1.passClocks, unit.path.freeAt()) - l1.passClocks;
+    request.foundAt = std::max(request.foundAt, start);
     if (!ideals_.memory)
       writes ? write(request, transaction, start) : read(request, transaction, start);
   }
-  if (request.footprint.passes.taken != 0) passShared(queue, request, now);
+  if (request.isWrite() && !request.isShared() && l1.tagsPerPass != 0)
+    moveData(*request.grid, now, request.footprint.linePasses);
+  if (request.footprint.passes.taken != 0) passShared(request, now);
   return true;
 }
 
-void LoadStoreUnit::passShared(Queue& queue, Request& request, Cycle now) {
+void LoadStoreUnit::passShared(Request& request, Cycle now) {
   const arch::Banks& banks = micro_.banks;
   const Passes passes = request.footprint.passes;
+  const bool isRemote = request.footprint.isInOtherBlock;
   const Cycle conflicts = passes.taken - passes.needed;
-  const Cycle start = usePath(queue, request, now, passes.taken * banks.passClocks);
+  const Cycle clocks = Cycle{passes.taken} * (isRemote ? banks.remotePassClocks : banks.passClocks);
+  ledgerOf(*request.grid).dataPathCycles += clocks;
+  sharedBusyUntil_ = units_[0].path.take(now, ticksOf(clocks));
+  data_.delay(now, ticksOf(clocks));
   Cycle delay = conflicts == 0 ? 0 : banks.conflictLatency + conflicts * banks.replayLatency;
   if (request.footprint.kind == Kind::SharedAtomic)
     delay = std::max(delay, conflicts * banks.atomicLatency);
-  delay = std::max<Cycle>(delay, conflicts * banks.passClocks);
+  delay = std::max<Cycle>(delay, conflicts * banks.passClocks) +
+          Cycle{passes.needed - 1U} * banks.wideLatency;
+  if (isRemote) delay += banks.remoteLatency;
+  const Cycle start = std::max(request.foundAt, sharedBusyUntil_ - clocks);
   request.done = std::max(request.done, start + request.latency + delay);
 }
 
-Packet& LoadStoreUnit::newPacket(Request& request, const Transaction& transaction,
-                                 Packet::Kind kind) {
-  Packet& packet = memory_.packets().take() = {transaction};
-  packet.kind = kind;
-  packet.isTexture = request.access->isReadOnly;
-  packet.sm = sm_;
-  packet.traffic = &request.grid->record.traffic;
-  packet.request = &request;
-  ++request.unanswered;
-  return packet;
+/// Shared memory has the same banks. Neither waits behind the other's queue, but while both have
+/// work they take turns. Returns the cycle in which the passes start.
+Cycle LoadStoreUnit::moveData(Grid& grid, Cycle now, uint32_t passes) {
+  const Cycle clocks = Cycle{passes} * micro_.l1.passClocks;
+  ledgerOf(grid).dataPathCycles += clocks;
+  if (now < sharedBusyUntil_) units_[0].path.delay(now, ticksOf(clocks));
+  return data_.take(now, ticksOf(clocks)) - clocks;
 }
 
-void LoadStoreUnit::send(Packet& packet, Cycle now) {
-  ++(packet.carriesData() ? writes_ : reads_);
-  Cycle translated = now;
-  if (!packet.isRemote) {
-    translated = tlbs_.read(sm_, packet.line * lineBytes, now);
-    ++(*packet.traffic)[Traffic::TlbLookups];
-    (*packet.traffic)[Traffic::TlbHits] += translated == now;
-  }
-  memory_.send(packet, now, translated - now);
-}
-
-/// Null if its whole set waits for fills.
-CacheLine* LoadStoreUnit::claimLine(Cache& cache, Request& request, uint64_t line, Cycle now) {
-  const Cache::Place place = cache.claim(static_cast<uint32_t>(line));
-  if (!place.line || place.wasPresent) return place.line;
-  if (const Sectors dirty = std::exchange(*place.line, {}).dirty) {
-    // The launch waits for it, but not the request's warp.
-    Packet& writeBack = newPacket(request, {place.evictedKey, dirty}, Packet::Kind::Write);
-    writeBack.request = nullptr;
-    writeBack.grid = request.grid;
-    --request.unanswered;
-    ++request.grid->requests;
-    send(writeBack, now);
-  }
-  return place.line;
-}
-
-void LoadStoreUnit::read(Request& request, const Transaction& transaction, Cycle now) {
-  const bool isReadOnly = request.access->isReadOnly;
-  const bool isTexture = isReadOnly && micro_.l1.textureBytes != 0;
-  Cache& cache = isTexture ? textureCache_ : l1_;
-  const bool isCached = cache.hasLines() && !request.access->skipsL1 && !transaction.isRemote &&
-                        (isReadOnly || isLocal(request) || micro_.l1.cachesGlobal);
-  CacheLine* line = isCached ? claimLine(cache, request, transaction.line, now) : nullptr;
-  const uint32_t fetchBytes = isTexture ? sectorBytes : micro_.l1.fetchBytes;
-  const Sectors missing = transaction.sectors & ~(line ? line->valid : 0);
-
-  const unsigned sectors =
-      countOf(line ? widen(transaction.sectors, fetchBytes) : transaction.sectors);
-  count(request, Count::Sectors, sectors);
-  record::TrafficCounts& traffic = request.grid->record.traffic;
-  if (cache.hasLines())
-    traffic[isTexture ? Traffic::TextureSectors : Traffic::L1Sectors] += sectors;
-  if (!line) return send(newPacket(request, transaction, Packet::Kind::Read), now);
-
-  Sectors wanted = 0;
-  if (missing != 0) {
-    Packet& waiter = newPacket(request, transaction, Packet::Kind::Read);
-    waiter.missing = missing;
-    wanted = line->await(waiter, fetchBytes);
-  }
-  traffic[isTexture ? Traffic::TextureHits : Traffic::L1Hits] += sectors - countOf(wanted);
-  if (wanted == 0) return;
-  Packet& fill = newPacket(request, {transaction.line, wanted}, Packet::Kind::Read);
-  fill.fills = line;
-  send(fill, now);
-}
-
-void LoadStoreUnit::write(Request& request, const Transaction& transaction, Cycle now) {
-  const Use use = request.access->use;
-  const unsigned sectors = countOf(transaction.sectors);
-  count(request, Count::Sectors, sectors);
-  if (l1_.hasLines() && !transaction.isRemote) {
-    record::TrafficCounts& traffic = request.grid->record.traffic;
-    const bool writesBack = isLocal(request) && micro_.l1.writesBackLocal;
-    const bool keeps =
-        use == Use::Store && !request.access->skipsL1 && (writesBack || micro_.l1.allocatesOnWrite);
-    CacheLine* line = keeps ? claimLine(l1_, request, transaction.line, now)
-                            : l1_.find(static_cast<uint32_t>(transaction.line));
-    traffic[Traffic::L1Sectors] += sectors;
-    if (line && !keeps) line->valid = 0;
-    if (line && keeps) {
-      traffic[Traffic::L1Hits] += countOf(transaction.sectors & (line->valid | line->written));
-      line->written |= transaction.sectors;
-      line->valid |= transaction.sectors & ~(writesBack ? 0 : transaction.partial);
-      if (writesBack) {
-        line->dirty |= transaction.sectors;
-        return;
-      }
-    }
-  }
-  const Packet::Kind kind = use == Use::Store    ? Packet::Kind::Write
-                            : use == Use::Atomic ? Packet::Kind::Atomic
-                                                 : Packet::Kind::Reduce;
-  send(newPacket(request, transaction, kind), now);
-}
-
-void LoadStoreUnit::receive(Packet& packet) {
-  --(packet.carriesData() ? writes_ : reads_);
-  const Cycle now = packet.due;
-  const auto finish = [&](Packet& answered) {
-    if (answered.request) {
-      answer(*answered.request, now + answered.request->latency);
-    } else {
-      --answered.grid->requests;
-      answered.grid->lastActivity = std::max(answered.grid->lastActivity, now);
-    }
-    memory_.packets().give(answered);
-  };
-  if (packet.fills) packet.fills->fill(packet.sectors, finish);
-  finish(packet);
+Cycle LoadStoreUnit::stream(Grid& grid, Cycle now, uint32_t passes) {
+  return moveData(grid, now, passes) + Cycle{passes} * micro_.l1.passClocks;
 }
 
 void LoadStoreUnit::answer(Request& request, Cycle cycle) {
-  request.done = std::max(request.done, cycle);
+  request.foundAt = std::max(request.foundAt, cycle);
   if (--request.unanswered != 0) return;
-  Grid& grid = *request.grid;
-  --grid.requests;
-  grid.lastActivity = std::max(grid.lastActivity, request.done);
+  if (!request.isShared()) {
+    Cycle start = request.foundAt;
+    if (const uint32_t passes = request.footprint.linePasses;
+        micro_.l1.tagsPerPass != 0 && !request.isWrite()) {
+      const bool replays = request.instruction->queue == Queue::LoadStore;
+      start = std::max(start, moveData(*request.grid, cycle, passes + request.fills)) +
+              (replays ? Cycle{passes - 1} * micro_.banks.replayLatency : 0);
+    }
+    request.done = std::max(request.done, start + request.latency);
+  }
+  Ledger& ledger = ledgerOf(*request.grid);
+  --ledger.unfinished;
+  ledger.noteActivity(request.done);
   client_.answered(request);
   requests_.give(request);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "timing/sm/footprint.h"
+#include "timing/sm/parts.h"
 
 #include <utility>
 
@@ -8,15 +9,19 @@ namespace heddle::timing {
 
 class Block;
 class WarpScheduler;
+struct Request;
 
 /// Something that the running code reported, and that the model has yet to reach.
 struct Event {
   enum class Type : uint8_t { Run, Approach, Detail };
 
   Type type = Type::Run;
+  uint8_t part = 0; ///< The runs of all a warp's parts come first, and then all their details.
   uint32_t instruction = 0;
   uint32_t lanes = 0; ///< Of a detail: those whose guard holds.
-  uint32_t value = 0; ///< The first of an access's transactions, or a sleep's nanoseconds.
+  /// The first of a run's details, or of an access's transactions; a sleep's nanoseconds; how many
+  /// values a match has.
+  uint32_t value = 0;
   Footprint footprint;
 };
 
@@ -74,10 +79,13 @@ struct Warp {
   const Decoded* next = nullptr;
   uint32_t lanes = 0;
   Phase phase = Phase::Vacant;
-  /// `next` observes time or other warps, and so runs only when it issues.
+  /// The code has paused before `next`, and goes on at the latest when that issues.
   bool isApproaching = false;
-  bool hasExited = false; ///< In the code, which is ahead of the model.
-  uint8_t asyncGroup = 0;
+  bool hasExited = false;                         ///< In the code, which is ahead of the model.
+  bool isListed = false;                          ///< Among those that its SM lets publish early.
+  std::array<uint8_t, slot::rings> asyncGroups{}; ///< The open one of each ring.
+  /// These lanes have paused before an instruction that publishes.
+  uint32_t heldLanes = 0, heldAt = 0;
 
   /// Its cycles before this have been given a state. The later ones go to the first of these
   /// holds that is still in force: the stall count, control flow, fetching, and then operands.
@@ -88,7 +96,10 @@ struct Warp {
   /// When its scheduler found it ready, and how long its unit and its scheduler had then been shut.
   Cycle readySince = 0, unitShutBefore = 0, issueShutBefore = 0;
   uint32_t fetchedLine = 0;
+  Cycle writtenBy = 0;   ///< When its stores will have left the SM.
   uint32_t accesses = 0; ///< That keep it from leaving.
+
+  Request* lastCopy = nullptr; ///< Of its asynchronous ones, while that is under way.
 
   Grid* grid = nullptr;
   Block* block = nullptr;
@@ -100,18 +111,22 @@ struct Warp {
   std::vector<Slot> slots;
   std::vector<Event> events;
   std::vector<Transaction> transactions;
-  size_t nextEvent = 0;
-  SpinWatch spin;
+  uint32_t nextEvent = 0, nextDetail = 0;
+  uint8_t part = 0;
   uint32_t lastApproached = 0;
+  SpinWatch spin;
+  Parts parts; ///< As the running code has them.
 
+  uint16_t openGroup(unsigned ring) const { return slot::ofGroup(ring, asyncGroups[ring]); }
   Cycle operandsAt() const { return std::max({flow.until, fetch.until, operands.until}); }
   /// What the code reported of `next` beside its lanes, if any of them executed it.
   const Event* takeDetail() {
-    if (nextEvent == events.size()) return nullptr;
-    const Event& event = events[nextEvent];
-    if (event.type != Event::Type::Detail || event.instruction != next->index) return nullptr;
-    ++nextEvent;
-    return &event;
+    for (; nextDetail < events.size(); ++nextDetail) {
+      const Event& event = events[nextDetail];
+      if (event.type != Event::Type::Detail || event.instruction > next->index) break;
+      if (event.part == part && event.instruction == next->index) return &event;
+    }
+    return nullptr;
   }
 };
 

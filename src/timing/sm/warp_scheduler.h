@@ -1,5 +1,6 @@
 #pragma once
 
+#include "timing/pool.h"
 #include "timing/sm/gate.h"
 #include "timing/sm/warp.h"
 
@@ -71,6 +72,19 @@ public:
     return nullptr;
   }
 
+  /// Undoes the last `pick`.
+  void putBack(const Warp& warp) {
+    ready_ |= 1ULL << warp.position;
+    turn_ = warp.position;
+  }
+  size_t size() const { return warps_.size(); }
+
+  void prefetchWarps(Cycle until) const {
+    forEachBit(ready_ | timed_, [&](unsigned position) {
+      if (warps_[position].readyAt < until) prefetch(warps_[position].warp);
+    });
+  }
+
   /// After an issue.
   void planNextTurn() { wakeAt = ready_ != 0 ? slotAt : std::max(slotAt, nextReady_); }
   /// A queue has room again.
@@ -82,7 +96,11 @@ public:
   Cycle wakeAt = never;
   Cycle slotAt = 0; ///< Its next chance to issue.
   Gate replays;     ///< The part of that wait which goes on issuing one instruction again.
-  std::array<LaneGroups*, arch::unitCount> units{};
+  std::array<LaneGroups*, pipeCount> pipes{};
+  std::array<Cycle, registerBanks> bankFreeAt{};
+  const Warp* lastReader = nullptr; ///< Whose registers the reuse cache holds.
+
+  LaneGroups& groups(Pipe pipe) const { return *pipes[static_cast<size_t>(pipe)]; }
 
 private:
   struct Entry {
