@@ -16,15 +16,12 @@ namespace {
 /// Takes the next word of PTX from `text`; empty at its end.
 std::string_view takeWord(std::string_view& text) {
   constexpr std::string_view separators = " \t\r\n,/";
-  const auto skipPast = [&](std::string_view end) {
-    const size_t found = text.find(end, 2);
-    text.remove_prefix(found == std::string_view::npos ? text.size() : found + end.size());
-  };
+  const auto skipTo = [&](size_t end) { text.remove_prefix(std::min(end, text.size())); };
   while (!text.empty() && separators.find(text[0]) != std::string_view::npos) {
     if (text.starts_with("//"))
-      skipPast("\n");
+      skipTo(text.find_first_of("\r\n"));
     else if (text.starts_with("/*"))
-      skipPast("*/");
+      skipTo(std::min(text.find("*/", 2), text.size()) + 2);
     else
       text.remove_prefix(1);
   }
