@@ -385,6 +385,7 @@ void predicatesToRegister(Statement& s) {
 void registerToPredicates(Statement& s) {
   const Token file = s.token(), source = s.token();
   const unsigned first = source.suffix.empty() ? 0 : 8 * (source.suffix.back() - '0');
+  if (first > 24) Statement::unknownForm();
   const Value a = s.read(source);
   forEachPredicate(s, file, [&](assembler::Register name) {
     const Value bit = s.binary(Op::And, a, immediate(1U << (first + name.index)));

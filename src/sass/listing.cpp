@@ -50,6 +50,7 @@ std::vector<std::string_view> splitWords(std::string_view text) {
     if (at > start) words.push_back(text.substr(start, at - start));
     start = at + 1;
   }
+  if (depth != 0) fail("nvdisasm printed '{}', whose brackets do not pair", text);
   return words;
 }
 

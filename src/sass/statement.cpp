@@ -202,7 +202,8 @@ Statement::Address Statement::sum(std::string_view terms, unsigned bits) {
 Statement::Address Statement::address(ir::Space space) {
   // A descriptor before it holds only a cache policy.
   const std::string_view text = word();
-  if (!text.ends_with(']')) fail("{} is not an address", text);
+  if (!text.ends_with(']') || text.find('[') == std::string_view::npos)
+    fail("{} is not an address", text);
   const bool isWide = space == ir::Space::Global || space == ir::Space::Generic;
   if (isWide && !take("E")) unknownForm();
   Address address = sum(between(text.substr(text.rfind('[')), "[", "]"), isWide ? 64 : 32);
@@ -282,6 +283,7 @@ Value Statement::pack(Value low, Value high) {
 
 Value Statement::part(Value whole, unsigned bits, unsigned index) {
   if (whole.bits == bits) return whole;
+  if (index >= whole.bits / bits) unknownForm();
   return emit({.op = Op::Unpack, .type = ir::integerType(whole.bits)},
               std::vector<uint8_t>(whole.bits / bits, bits), {whole})[index];
 }

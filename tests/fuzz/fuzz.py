@@ -41,8 +41,8 @@ def fat_binary_seeds(ptx: Path) -> Iterator[bytes]:
     flags = one_of(["--compress=false", "--compress-mode=speed", "--compress-mode=size"], ptx)
     images = [f"--image3=kind=ptx,sm=90,file={ptx}"]
     for cubin in nvidia_cubins(ptx):
-        (WORK / "cubin").write_bytes(cubin)
-        images.append("--image3=kind=elf,sm=90,file=cubin")
+        (WORK / "image").write_bytes(cubin)
+        images.append("--image3=kind=elf,sm=90,file=image")
     yield from made_by("fatbinary", "--create=made", "-64", "--compress-all", flags, *images)
     section, member = "--rename-section=.data=.nv_fatbin", "an_object_with_a_long_name.o"
     for host_object in made_by("objcopy", "-Ibinary", "-Oelf64-x86-64", section, "made"):

@@ -97,7 +97,8 @@ sass::Object objectForListings() {
                              {.name = "table", .space = ir::Space::Const, .bytes = 256}};
   object.sections[".text.k"] = 0;
   object.functions = {{"k", {}}, {"vprintf", {.address = 0xf0000000, .external = 1}}};
-  object.variables["table"] = object.banks[".nv.constant3"][0] = 1;
+  object.banks[".nv.constant3"][0] = 1;
+  object.relocations[sass::instructionBytes] = 1;
   object.kernels[0] = {.usage = {.registers = 255, .parameterBytes = 64}, .parameterStart = 0x210};
   return object;
 }
@@ -105,9 +106,12 @@ sass::Object objectForListings() {
 void readDisassembly(const std::string& text) {
   sass::Object object = objectForListings();
   const sass::Listing listing(text, object);
-  assembler::Cubin cubin{object.architecture, object.module, {translate(object, listing, 0), {}}};
-  assembler::listing(cubin);
-  extractKernels(lift(std::move(cubin)));
+  for (const sass::Purpose purpose : {sass::Purpose::Timing, sass::Purpose::Running}) {
+    assembler::Cubin cubin{
+        object.architecture, object.module, {translate(object, listing, 0, purpose), {}}};
+    assembler::listing(cubin);
+    extractKernels(lift(std::move(cubin)));
+  }
 }
 
 } // namespace
