@@ -2,6 +2,7 @@
 
 #include "arch/microarchitecture.h"
 #include "device/event.h"
+#include "device/module.h"
 #include "device/scheduler.h"
 #include "device/system.h"
 #include "device/transfer.h"
@@ -60,6 +61,10 @@ struct Work : timing::Command {
   };
   std::shared_ptr<Signal> signal;
 };
+
+bool waitsForChildren(const Work& work) {
+  return work.launch && work.launch->launch().function->calls("cudaDeviceSynchronize");
+}
 
 record::Transfer describe(const device::Movement& movement) {
   const auto isOnDevice = [](const std::optional<device::Allocation>& allocation) {
@@ -411,6 +416,11 @@ void Timeline::startLaunch(Work& work) {
   if (work.isChosen) work.grid = launches_.prepare(*work.launch);
   if (!work.grid) {
     journal_.addUntimedLaunch();
+    if (waitsForChildren(work)) {
+      // It gives way to them, as on the card.
+      work.engine->done(work);
+      startCommands(*std::exchange(work.engine, nullptr));
+    }
     return runOutside(work);
   }
   record::Launch& record = work.grid->record;
@@ -435,7 +445,8 @@ void Timeline::runOutside(Work& work) {
     workers_.submit(body, {});
     mayWait ? workers_.hurry() : workers_.wait(body);
   });
-  if (mayWait) return outside_.push_back({&work, body, WallClock::now() + outsidePatience});
+  const auto patience = waitsForChildren(work) ? 0s : outsidePatience;
+  if (mayWait) return outside_.push_back({&work, body, WallClock::now() + patience});
   end(work);
 }
 
