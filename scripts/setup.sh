@@ -4,6 +4,7 @@
 #   package     what makes a Debian package
 #   sanitizers  clang, with its sanitizers and libFuzzer
 #   lint        the formatters and linters
+#   toolchains  CUDA 12, Numba, PyCUDA and cuda-python, which tests run programs from
 #   ci          all of those, and ccache
 #   peers       the OpenCL runtimes that `make bench` compares with
 # What comes from conda-forge goes into .deps/.
@@ -124,11 +125,21 @@ lint() {
   from_conda lint 'ruff=0.16' 'mypy=2.3'
 }
 
+# Apart, since PyCUDA is built for CUDA 12.
+toolchains() {
+  from_apt clang-22
+  from_conda python python=3.11 numba cuda-bindings cuda-core "cuda-version=$cuda_version.0" \
+    cuda-nvvm-tools cuda-cudart-static
+  from_conda cuda12 pycuda cuda-version=12.9 cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static \
+    libcurand-dev
+}
+
 ci() {
   build
   package
   sanitizers
   lint
+  toolchains
   from_apt ccache
 }
 
@@ -142,7 +153,7 @@ peers() {
 (($#)) || set -- build
 for part; do
   case $part in
-  build | package | sanitizers | lint | ci | peers) "$part" ;;
-  *) stop "'$part' is not build, package, sanitizers, lint, ci or peers." ;;
+  build | package | sanitizers | lint | toolchains | ci | peers) "$part" ;;
+  *) stop "'$part' is not build, package, sanitizers, lint, toolchains, ci or peers." ;;
   esac
 done

@@ -4,3 +4,4 @@ heddle_script_test(cuda.runtime runtime_test.py
   ${CMAKE_CURRENT_BINARY_DIR}/scenes ${PROJECT_BINARY_DIR}/src/cuda/calls.md
   ${PROJECT_SOURCE_DIR}/docs/compatibility.md ${CUDAToolkit_LIBRARY_DIR})
 heddle_script_test(cuda.null_arguments null_arguments_test.py)
+heddle_script_test(cuda.toolchains toolchains_test.py ${PROJECT_SOURCE_DIR}/.deps)

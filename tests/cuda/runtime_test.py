@@ -42,6 +42,7 @@ class Scenes(HeddleTest):
         board = self.write("pair.toml", 'version = 1\nbase = "h100"\ndevices = 2\n')
         result = self.heddle("run", "--gpu", board, scenes, "devices")
         self.assertEqual(result.stdout, "0 2 7 700 7\n", result.stderr)
+        self.assertEqual(self.heddle("run", "--gpu", board, scenes, "pools").stdout, "0\n700\n")
 
     def test_devices_can_be_hidden(self) -> None:
         for visible, output in (("1", "0 1\n"), ("", "100 0\n"), ("-1,0", "100 0\n")):

@@ -84,11 +84,26 @@ void devices() {
   puts("");
 }
 
+void pools() {
+  cudaMemPool_t pool;
+  int* word;
+  DO(cudaDeviceGetDefaultMemPool(&pool, 0));
+  DO(cudaMallocAsync(&word, 4, nullptr));
+  DO(cudaSetDevice(1));
+  for (cudaMemAccessFlags flags : {cudaMemAccessFlagsProtReadWrite, cudaMemAccessFlagsProtNone}) {
+    const cudaMemAccessDesc access = {{cudaMemLocationTypeDevice, 1}, flags};
+    DO(cudaMemPoolSetAccess(pool, &access, 1));
+    store<<<1, 1>>>(word, 7);
+    printf("%d\n", cudaDeviceSynchronize());
+  }
+}
+
 int main(int, char** argv) {
   if (!strcmp(argv[1], "faults")) faults();
   if (!strcmp(argv[1], "handles")) handles();
   if (!strcmp(argv[1], "per-thread")) perThread();
   if (!strcmp(argv[1], "devices")) devices();
+  if (!strcmp(argv[1], "pools")) pools();
   if (!strcmp(argv[1], "printf")) {
     formats<<<1, 1>>>(nullptr, 1ULL << 40);
     DO(cudaDeviceSynchronize());
