@@ -1,6 +1,7 @@
 #pragma once
 
 #include "arch/board.h"
+#include "timing/prefetch.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,9 +11,6 @@ namespace heddle::timing {
 /// The model's one clock counts SM clocks.
 using Cycle = uint64_t;
 inline constexpr Cycle never = 1ULL << 52;
-
-/// What different host threads write lies this far apart.
-inline constexpr size_t hostLineBytes = 64;
 
 /// Fractions of a cycle, in which the other clock domains and uneven rates are exact enough.
 using Tick = uint64_t;

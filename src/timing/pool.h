@@ -1,22 +1,12 @@
 #pragma once
 
-#include "timing/clock.h"
+#include "timing/prefetch.h"
 
 #include <deque>
 #include <utility>
 #include <vector>
 
 namespace heddle::timing {
-
-/// The model's state is far larger than the host's caches, so most of its time goes on misses.
-template <class T>
-void prefetch(const T* object) {
-  constexpr size_t mostBytes = 4 * hostLineBytes;
-  const auto start = reinterpret_cast<uintptr_t>(object);
-  for (size_t offset = 0; offset < std::min(sizeof(T), mostBytes); offset += hostLineBytes)
-    __builtin_prefetch(reinterpret_cast<const void*>(start + offset));
-  __builtin_prefetch(reinterpret_cast<const void*>(start + std::min(sizeof(T), mostBytes) - 1));
-}
 
 /// Objects at fixed addresses that are used again and again, so that a steady run allocates
 /// nothing.

@@ -176,7 +176,7 @@ void Decoder::assignSlots(const Instruction& instruction, Decoded& decoded) {
   if (followsControl_) {
     for (unsigned number = 0; number < assembler::Control::scoreboards; ++number)
       if (control.waitMask >> number & 1) slotLists.push_back(scoreboard(number));
-    if (const auto wait = partialWait(instruction)) {
+    if (const auto wait = partialWait(instruction); wait && decoded.role != Role::AsyncWait) {
       slotLists.push_back(scoreboard(wait->first));
       decoded.tolerated = wait->second;
     }

@@ -22,13 +22,12 @@ public:
   explicit AddressMap(const arch::Board& board)
       : channels_(channelCount(board)), slices_(board.chip.micro->l2.slicesPerChannel),
         unitBits_(std::countr_zero(board.chip.micro->dram.interleaveBytes / lineBytes)),
-        spanBits_(
-            std::bit_width(board.chip.micro->dram.hashSpanBytes / lineBytes >> unitBits_ >> 1)),
+        spanBits_(std::bit_width(board.chip.micro->dram.hashSpanBytes / lineBytes / pageLines / 2)),
         isHashed_(board.chip.micro->dram.isHashed) {}
 
   /// Sets its `homeSlice` and `channelAddress`.
   void locate(Packet& packet) const {
-    const auto unit = shuffle(static_cast<uint32_t>(packet.line >> unitBits_));
+    const auto unit = static_cast<uint32_t>(shuffle(packet.line) >> unitBits_);
     const uint32_t round = unit / channels_;
     const uint32_t channel = (unit % channels_ + hash(round)) % channels_;
     const uint64_t line = uint64_t{round} << unitBits_ | (packet.line & lowMask(unitBits_));
@@ -46,16 +45,19 @@ public:
   uint64_t channelAddressOf(uint32_t key) const { return uint64_t{key} * slices_ * lineBytes; }
 
 private:
-  /// Permutes the units of each span.
-  uint32_t shuffle(uint32_t unit) const {
-    if (spanBits_ < 2) return unit;
+  static constexpr uint32_t pageLines = 4096 / lineBytes;
+
+  /// Permutes the pages of each span.
+  uint64_t shuffle(uint64_t line) const {
+    if (spanBits_ < 2) return line;
+    const auto page = static_cast<uint32_t>(line / pageLines);
     const auto mask = static_cast<uint32_t>(lowMask(spanBits_));
-    uint32_t place = unit + scramble(unit >> spanBits_);
+    uint32_t place = page + scramble(page >> spanBits_);
     for (const uint32_t odd : {0x85ebca6bU, 0xc2b2ae35U, 0x27d4eb2fU}) {
       place = place * odd & mask;
       place ^= place >> spanBits_ / 2;
     }
-    return (unit & ~mask) | place;
+    return uint64_t{(page & ~mask) | place} * pageLines + line % pageLines;
   }
   uint32_t hash(uint64_t value) const { return isHashed_ ? scramble(value) : 0; }
 

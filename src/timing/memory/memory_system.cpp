@@ -108,7 +108,7 @@ void MemorySystem::run(Cycle now, Cycle until) {
     const Cache& cache = slices_[packet.slice].cache;
     if (packet.stage <= Stage::LookUp && cache.hasLines()) cache.prefetch(keyOf(packet));
     if (packet.stage == Stage::Answer)
-      __builtin_prefetch(packet.fills ? static_cast<void*>(packet.fills) : packet.parent);
+      packet.fills ? prefetch(packet.fills) : prefetch(packet.parent);
   };
   calendar_.run(now, serve, foresee);
   for (firstArrival_ = never; !arrivals_.empty();) {
@@ -120,15 +120,18 @@ void MemorySystem::run(Cycle now, Cycle until) {
 
 // The interconnect.
 
-uint32_t MemorySystem::requestBytes(const Packet& packet) const {
+MemorySystem::Payload MemorySystem::payloadOf(const Packet& packet) const {
   constexpr unsigned operandBytes = 8;
-  if (!packet.carriesData()) return links_.headerBytes;
-  const uint32_t data = countOf(packet.sectors) * sectorBytes;
-  if (links_.packsHeaders) {
-    if (packet.kind == Kind::Write && packet.partial == 0) return data;
-    if (packet.kind != Kind::Write && packet.bytes <= operandBytes) return links_.headerBytes;
-  }
-  return links_.headerBytes + data;
+  const bool isWrite = packet.kind == Kind::Write;
+  if (!packet.carriesData() || (links_.packsHeaders && !isWrite && packet.bytes <= operandBytes))
+    return {true, 0};
+  return {!links_.packsHeaders || !isWrite || packet.partial != 0,
+          countOf(packet.sectors) * sectorBytes};
+}
+
+uint32_t MemorySystem::requestBytes(const Packet& packet) const {
+  const Payload payload = payloadOf(packet);
+  return payload.hasHeader * links_.headerBytes + payload.bytes;
 }
 
 void MemorySystem::send(Packet& packet, Cycle now, Cycle delay) {
@@ -190,25 +193,25 @@ Packet& MemorySystem::spawn(const Packet& cause, Kind kind, Sectors sectors) {
 
 /// Returns when the slice has taken the packet in, found its tag and moved its data.
 Cycle MemorySystem::enter(Slice& slice, const Packet& packet, Cycle now) {
-  if (packet.kind == Kind::Read && l2_.multicast > 1) {
-    const bool joins = packet.line == slice.readLine &&
-                       (packet.sectors & ~slice.readSectors) == 0 && slice.tags.isBusy(now) &&
-                       ++slice.readers <= l2_.multicast;
-    if (joins) return std::max(slice.tags.freeAt(), slice.data.freeAt());
-    slice.readLine = packet.line;
-    slice.readSectors = packet.sectors;
-    slice.readers = 1;
-  }
   const unsigned count = countOf(packet.sectors);
   // The link between partitions carries two sectors in a request. A write that crosses it comes
   // back to bring the near copy up to date.
   const bool returns = packet.kind == Kind::Write && packet.slice != packet.homeSlice;
   const unsigned lookUps = packet.isInternal ? ceilDiv(count, 2U) : 1 + returns;
   const Tick data = count * (packet.carriesData() ? sliceWriteSector_ : sliceSector_);
-  const Cycle taken = packet.isInternal
-                          ? now
-                          : slice.input.take(now, requestBytes(packet) * inputLine_ / lineBytes);
+  // A header takes as long to go in as to look up.
+  const Payload payload = payloadOf(packet);
+  const Tick input = payload.hasHeader * tag_ + payload.bytes * inputLine_ / lineBytes;
+  const Cycle taken = packet.isInternal ? now : slice.input.take(now, input);
   return std::max({taken, slice.tags.take(now, lookUps * tag_), slice.data.take(now, data)});
+}
+
+Cycle MemorySystem::enterRead(Slice& slice, const Packet& packet, Cycle now) {
+  Read& read = slice.reads[scramble(packet.line) % slice.reads.size()];
+  const bool joins = packet.line == read.line && (packet.sectors & ~read.sectors) == 0 &&
+                     now < read.servedAt + l2Latency_ && ++read.readers <= l2_.multicast;
+  if (!joins) read = {packet.line, enter(slice, packet, now), packet.sectors, 1};
+  return std::max(now, read.servedAt);
 }
 
 /// Sectors go through one after another, but an address has to wait for its own last result.
@@ -222,7 +225,9 @@ Tick MemorySystem::atomicTime(Slice& slice, const Packet& packet) const {
 void MemorySystem::lookUp(Packet& packet, Cycle now) {
   Slice& slice = slices_[packet.slice];
   const unsigned count = countOf(packet.sectors);
-  const Cycle arrival = std::exchange(now, enter(slice, packet, now));
+  const Cycle arrival = now;
+  now = packet.kind == Kind::Read && l2_.multicast > 1 ? enterRead(slice, packet, now)
+                                                       : enter(slice, packet, now);
   if (packet.carriesData() && packet.slice != packet.homeSlice) return passWriteHome(packet, now);
   if (packet.kind == Kind::Atomic || packet.kind == Kind::Reduce)
     now = std::max(now, slice.atomics.take(arrival, atomicTime(slice, packet)));

@@ -53,13 +53,24 @@ private:
     Fifo<Packet> answers;
     uint32_t cluster = 0;
   };
+  /// One that a slice has yet to answer, which others of the same sectors can join.
+  struct Read {
+    uint64_t line = 0;
+    Cycle servedAt = 0;
+    Sectors sectors = 0;
+    uint32_t readers = 0;
+  };
   struct Slice {
     Cache cache;
     Port input, tags, data, atomics;
-    Link far;                              ///< To the other partitions.
-    uint64_t readLine = 0, atomicLine = 0; ///< Of the last read, and the last atomic.
-    Sectors readSectors = 0;
-    uint32_t readers = 0;
+    Link far;                ///< To the other partitions.
+    uint64_t atomicLine = 0; ///< Of the last atomic.
+    std::array<Read, 32> reads;
+  };
+  /// What a request takes across the interconnect.
+  struct Payload {
+    bool hasHeader;
+    uint32_t bytes;
   };
   struct Channel {
     DramChannel dram;
@@ -73,6 +84,7 @@ private:
   void arrive(Packet& packet, Cycle now);
   void visitHost(Packet& packet, Cycle now);
   void lookUp(Packet& packet, Cycle now);
+  Cycle enterRead(Slice& slice, const Packet& packet, Cycle now);
   Cycle enter(Slice& slice, const Packet& packet, Cycle now);
   Tick atomicTime(Slice& slice, const Packet& packet) const;
   void passWriteHome(Packet& packet, Cycle now);
@@ -85,6 +97,7 @@ private:
   void deliver(Packet& packet, Cycle now);
 
   uint32_t keyOf(const Packet& packet) const;
+  Payload payloadOf(const Packet& packet) const;
   uint32_t requestBytes(const Packet& packet) const;
 
   const arch::SecondLevel& l2_;

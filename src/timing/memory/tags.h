@@ -1,5 +1,7 @@
 #pragma once
 
+#include "timing/prefetch.h"
+
 #include <algorithm>
 #include <cstdint>
 #include <memory>
@@ -35,8 +37,8 @@ public:
   void prefetch(uint32_t key) const {
     const uint32_t index = setOf(key);
     const Slot* slots = &slots_[size_t{index} * ways_];
-    __builtin_prefetch(&sets_[index]);
-    for (const uint32_t way : {0U, ways_ / 2, ways_ - 1}) __builtin_prefetch(slots + way);
+    timing::prefetch(&sets_[index]);
+    for (const uint32_t way : {0U, ways_ / 2, ways_ - 1}) timing::prefetch(slots + way);
   }
 
   /// Changes nothing, so several threads may do it at once.
@@ -72,10 +74,10 @@ public:
   }
 
 private:
-  struct Set {
+  struct alignas(uint64_t) Set {
     uint32_t generation = 0, used = 0;
   };
-  struct Slot {
+  struct alignas(uint64_t) Slot {
     uint32_t key, lastUse;
   };
 

@@ -66,6 +66,18 @@ bool readsInPairs(const LaneAddresses& access, unsigned distance) {
 
 } // namespace
 
+uint32_t firstServed(const LaneAddresses& access) {
+  constexpr unsigned together = 8;
+  uint32_t served = 0, taken = 0; // For each quarter, a bit for each four banks.
+  forEachBit(access.lanes, [&](unsigned lane) {
+    const uint32_t bank =
+        1U << (lane / together * together + access.of[lane] / access.bytes % together);
+    served |= uint32_t{(taken & bank) == 0} << lane;
+    taken |= bank;
+  });
+  return served;
+}
+
 Passes countPasses(const arch::Chip& chip, const LaneAddresses& access, bool isAtomic) {
   const arch::Banks& banks = chip.micro->banks;
   const unsigned width = std::max(access.bytes, wordBytes);

@@ -14,4 +14,7 @@ struct Passes {
 /// Lanes of an atomic do not share a word, as those of other accesses can.
 Passes countPasses(const arch::Chip& chip, const LaneAddresses& access, bool isAtomic);
 
+/// Those lanes of a 16-byte access that the first pass of each quarter warp serves.
+uint32_t firstServed(const LaneAddresses& access);
+
 } // namespace heddle::timing

@@ -121,16 +121,35 @@ void LoadStoreUnit::write(Request& request, const Transaction& transaction, Cycl
       }
     }
   }
-  if (use == Use::Store && joinsLastWrite(transaction)) return;
+  const bool mayMerge = use == Use::Store && micro_.l1.mergedWrites != 0;
+  if (mayMerge && (repeatsLastWrite(transaction) || joinsWaitingWrite(transaction, now))) return;
   const Packet::Kind kind = use == Use::Store    ? Packet::Kind::Write
                             : use == Use::Atomic ? Packet::Kind::Atomic
                                                  : Packet::Kind::Reduce;
-  send(newPacket(request, transaction, kind), now);
+  Packet& packet = newPacket(request, transaction, kind);
+  send(packet, now);
+  if (mayMerge) waitingWrites_[nextWaitingWrite_++ % waitingWrites_.size()] = &packet;
 }
 
-bool LoadStoreUnit::joinsLastWrite(const Transaction& transaction) {
+/// Two stores to the fields of a structure leave as one, if the first still waits for the link.
+bool LoadStoreUnit::joinsWaitingWrite(const Transaction& transaction, Cycle now) {
+  const auto found = std::ranges::find_if(waitingWrites_, [&](const Packet* packet) {
+    return packet && packet->line == transaction.line &&
+           (transaction.sectors & ~packet->sectors) == 0 && packet->due > now + memory_.lookahead();
+  });
+  if (found == waitingWrites_.end()) return false;
+  Packet& packet = *std::exchange(*found, nullptr);
+  const unsigned whole = countOf(packet.sectors) * sectorBytes;
+  packet.bytes = std::min<unsigned>(whole, packet.bytes + transaction.bytes);
+  if (packet.bytes == whole) packet.partial = 0;
+  return true;
+}
+
+/// Such as when every warp sets one flag.
+bool LoadStoreUnit::repeatsLastWrite(const Transaction& transaction) {
   if (writes_ != 0 && transaction.line == lastWrite_.line &&
-      transaction.sectors == lastWrite_.sectors && joinedWrites_++ < micro_.l1.mergedWrites)
+      transaction.sectors == lastWrite_.sectors && transaction.bytes < sectorBytes &&
+      countOf(transaction.sectors) == 1 && joinedWrites_++ < micro_.l1.mergedWrites)
     return true;
   lastWrite_ = transaction;
   joinedWrites_ = 0;

@@ -72,14 +72,7 @@ Footprint FootprintFinder::find(const Decoded& instruction, const jit::NativeCal
   footprint_ = {.kind = instruction.kind};
 
   switch (operation.op) {
-  case Op::AsyncCopy: {
-    LaneAddresses from = addressesOf(call, 1, access);
-    for (unsigned at = 0; call.sources.size() > 2 && at < warpSize; ++at)
-      if (call.sources[2][at] == 0) from.lanes &= ~(1U << at);
-    addShared(addressesOf(call, 0, access));
-    if (from.lanes != 0) addGlobal(from);
-    break;
-  }
+  case Op::AsyncCopy: addCopy(call); break;
   case Op::BulkCopy:
   case Op::TensorCopy: forEachBit(call.mask, [&](unsigned at) { addBulk(call, at); }); break;
   case Op::AsyncStore:
@@ -109,6 +102,19 @@ Footprint FootprintFinder::find(const Decoded& instruction, const jit::NativeCal
   }
   footprint_.transactions = transactions_.size() - first;
   return footprint_;
+}
+
+void FootprintFinder::addCopy(const jit::NativeCall& call) {
+  constexpr unsigned widest = 16;
+  LaneAddresses to = addressesOf(call, 0, *access_), from = addressesOf(call, 1, *access_);
+  addShared(to);
+  for (unsigned at = 0; call.sources.size() > 2 && at < warpSize; ++at)
+    if (call.sources[2][at] == 0) to.lanes &= ~(1U << at);
+  // Lanes that meet in shared memory's banks fetch their sectors apart.
+  for (; to.lanes != 0; to.lanes &= ~from.lanes) {
+    from.lanes = to.bytes == widest ? firstServed(to) : to.lanes;
+    addGlobal(from);
+  }
 }
 
 void FootprintFinder::add(Space space, const LaneAddresses& addresses) {
@@ -334,6 +340,7 @@ void FootprintFinder::addTexels(const jit::NativeCall& call) {
   }
   transactions_.resize(end);
   footprint_.bytesWanted /= corners;
+  footprint_.linePasses = corners;
 }
 
 } // namespace heddle::timing

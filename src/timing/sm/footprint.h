@@ -38,6 +38,7 @@ public:
   Footprint find(const Decoded& instruction, const jit::NativeCall& call);
 
 private:
+  void addCopy(const jit::NativeCall& call);
   void addGeneric(const LaneAddresses& addresses);
   void add(ir::Space space, const LaneAddresses& addresses);
   void addShared(const LaneAddresses& addresses);

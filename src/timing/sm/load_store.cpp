@@ -129,8 +129,7 @@ void LoadStoreUnit::serve(Unit& unit, Cycle now) {
 bool LoadStoreUnit::pass(Unit& unit, Request& request, Cycle now) {
   const arch::FirstLevel& l1 = micro_.l1;
   const bool writes = request.access->use != Use::Load && request.access->use != Use::AsyncCopy;
-  const uint32_t together =
-      request.instruction->queue == Queue::LoadStore ? std::max(l1.tagsPerPass, 1U) : 1;
+  const uint32_t together = request.access->isBulk() ? 1 : std::max(l1.tagsPerPass, 1U);
   for (; request.sent < request.transactions.size(); ++request.sent) {
     if (writes_ >= l1.writes || (!writes && reads_ >= l1.reads)) return false;
     const Transaction& transaction = request.transactions[request.sent];

@@ -73,6 +73,8 @@ public:
 
   Cycle wakeAt() const { return std::min(wakeAt_, inbox_.empty() ? never : inbox_.front().due); }
   void run(Cycle now);
+  /// What it has sent now passes to the memory system.
+  void endQuantum() { waitingWrites_ = {}; }
   /// Has the host fetch, all at once, what the answers that are due before `until` will touch.
   void prefetchAnswers(Cycle until) const;
 
@@ -115,7 +117,8 @@ private:
   CacheLine* claimLine(Cache& cache, Request& request, uint64_t line, Cycle now);
   Packet& newPacket(Request& request, const Transaction& transaction, Packet::Kind kind);
   void send(Packet& packet, Cycle now);
-  bool joinsLastWrite(const Transaction& transaction);
+  bool joinsWaitingWrite(const Transaction& transaction, Cycle now);
+  bool repeatsLastWrite(const Transaction& transaction);
   void receive(Packet& packet);
 
   const arch::Chip& chip_;
@@ -136,6 +139,8 @@ private:
   Cycle wakeAt_ = never; ///< The soonest of theirs.
   Port data_;            ///< The stage in which the lines of global and local accesses move.
   Cycle sharedBusyUntil_ = 0;
+  std::array<Packet*, 8> waitingWrites_{}; ///< The last that it has sent in this quantum.
+  uint32_t nextWaitingWrite_ = 0;
   Transaction lastWrite_;
   uint32_t joinedWrites_ = 0;
   Cache l1_, textureCache_;

@@ -153,6 +153,7 @@ uint64_t Sm::runAlone(Cycle until) {
   mustPublish_ = false;
   run(until);
   if (!publishers_.empty()) publishEarly(until);
+  loadStore_.endQuantum();
   uncore_.settle(number_);
   return std::exchange(issues_, 0);
 }

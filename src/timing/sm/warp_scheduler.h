@@ -1,6 +1,6 @@
 #pragma once
 
-#include "timing/pool.h"
+#include "timing/prefetch.h"
 #include "timing/sm/gate.h"
 #include "timing/sm/warp.h"
 
