@@ -6,8 +6,10 @@ namespace {
 using ir::AtomicOp;
 
 Val floatUpdate(const ir::Operation& operation, ir::Op op, Val old, Val operand) {
-  // The adder beside the L2 cache flushes singles. Shared memory uses the SM's own.
-  const bool flush = operation.type == ir::Type::F32 && operation.space != ir::Space::Shared;
+  // The adder beside the L2 cache flushes singles. Shared memory uses the SM's own, which a
+  // generic op asks for by naming its rounding.
+  const bool flush = operation.type == ir::Type::F32 && operation.space != ir::Space::Shared &&
+                     operation.rounding == ir::Rounding::Default;
   auto exact = [&] {
     return emitFloat({.op = op, .type = operation.type, .flush = flush}, {old, operand});
   };

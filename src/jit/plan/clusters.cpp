@@ -87,13 +87,37 @@ bool replaceBarrier(Builder& builder, const Instruction& instruction) {
   return instruction.op == Op::ClusterArrive || instruction.op == Op::ClusterWait;
 }
 
+/// A sum of singles flushes denormals only in global memory, so a generic one is one of two.
+bool splitFloatSum(Builder& builder, const Instruction& atomic) {
+  if (atomic.op != Op::Atomic || atomic.space != Space::Generic || atomic.type != Type::F32 ||
+      atomic.sources.size() != 2)
+    return false;
+  const Value address = builder.binary(Op::Add, atomic.sources[0], atomic.offset);
+  const Value isShared =
+      builder.compute({.op = Op::InSpace, .space = Space::Cluster}, 1, {address});
+  std::vector<Value> results;
+  for (const Value where : {isShared, builder.invert(isShared)}) {
+    Operation sum = atomic;
+    if (where == isShared) sum.rounding = Rounding::Nearest;
+    std::vector<Value> own(atomic.results.size(), builder.function.newValue(32));
+    results.insert(results.end(), own.begin(), own.end());
+    builder.append(sum, own, atomic.sources,
+                   atomic.guard ? builder.binary(Op::And, atomic.guard, where) : where);
+  }
+  if (!results.empty())
+    define(builder, atomic.result(), builder.select(isShared, results[0], results[1]));
+  return true;
+}
+
 } // namespace
 
 void lowerClusters(Kernel& kernel, Layout& layout) {
   layout.ranksAddresses = layout.geometry.cluster.volume() > 1 && anyInstruction(kernel, seesRanks);
+  const bool hasShared = !kernel.sharedVariables.empty() || layout.ranksAddresses;
   for (Kernel::Routine& routine : kernel.functions)
     rewrite(routine.code, [&](Builder& builder, Instruction& instruction) {
       if (!layout.geometry.isExplicitCluster && replaceBarrier(builder, instruction)) return true;
+      if (hasShared && splitFloatSum(builder, instruction)) return true;
       const Value value = lower(builder, instruction, layout);
       if (value) define(builder, instruction.result(), value);
       return static_cast<bool>(value);

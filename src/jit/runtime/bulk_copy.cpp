@@ -107,6 +107,8 @@ private:
   int64_t sizeAlong(unsigned axis) const { return int64_t(map_.get(TensorMap::size(axis))); }
   int64_t stepAlong(unsigned axis) const { return int64_t(map_.get(TensorMap::step(axis))); }
   int64_t countAlong(unsigned axis) const {
+    // A box has one slice of an interleaved tensor's channels.
+    if (map_.get(TensorMap::interleave) != 0 && axis == rank_ - 2) return 1;
     return int64_t(ceilDiv(map_.get(TensorMap::box(axis)), stepAlong(axis)));
   }
   int64_t margin(unsigned axis, bool isUpper) const {

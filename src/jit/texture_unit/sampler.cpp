@@ -32,7 +32,8 @@ void setResults(const NativeCall& call, const Batch& batch, const TexelReader& r
 /// Most fetches are from a buffer, or from a line or plane of one level, and have no offsets.
 bool isPlain(const ir::Operation& operation, const ir::TextureForm& form, const Texture& texture) {
   return operation.op == ir::Op::TextureFetch && form.dimensions <= 2 && !form.layered &&
-         !form.hasOffsets && form.mip == MipSelection::Base && texture.levels.size() == 1 &&
+         !form.hasOffsets && !form.comparesDepth && form.mip == MipSelection::Base &&
+         texture.levels.size() == 1 &&
          (operation.sourceType == ir::Type::S32 ||
           (texture.dimensions > 0 && texture.dimensions < 3));
 }
@@ -96,14 +97,18 @@ private:
     position_ = vectorAt(form_.firstCoordinate());
     if (form_.layered && texture_.isLayered) {
       const unsigned faces = texture_.isCube ? 6 : 1, last = texture_.levels[0].slices / faces - 1;
+      if (call_.operation.sourceType == ir::Type::S32 && form_.mip != MipSelection::Level)
+        hasLayer_ = Words(batch_.source(1)) <= last;
       firstSlice_ = Ints(lesser(Words(batch_.source(1)), Words{} + last) * faces);
     }
     if (form_.cube && texture_.isCube) {
       face_ = faceOf(position_);
       position_ = project(position_, face_);
     }
+    // CUDA makes no depth textures, and the others ignore a depth.
+    const size_t firstOffset = call_.sources.size() - form_.comparesDepth - form_.dimensions;
     for (unsigned axis = 0; form_.hasOffsets && axis < form_.dimensions; ++axis)
-      offsets_[axis] = batch_.source(call_.sources.size() - form_.dimensions + axis) << 28 >> 28;
+      offsets_[axis] = batch_.source(firstOffset + axis) << 28 >> 28;
   }
 
   std::array<int, 3> sizes() const {
@@ -131,7 +136,7 @@ private:
         index[axis] =
             applyAddressMode(Ints(Words(position_[axis]) + Words(offsets_[axis])), sizes()[axis],
                              hasLevel ? AddressMode::Clamp : AddressMode::Border);
-      take(index, batch_.isActive & (levels == level));
+      take(index, batch_.isActive & hasLayer_ & (levels == level));
     }
   }
 
@@ -238,8 +243,10 @@ private:
   void gather(const Corners& corners) {
     constexpr unsigned order[] = {2, 3, 1, 0};
     const unsigned channel = call_.operation.mode;
-    for (unsigned i = 0; channel < reader_.channels() && i < 4; ++i)
+    for (unsigned i = 0; channel < reader_.channels() && i < 4; ++i) {
       results_[i] = reader_.present(corners[order[i]][channel], channel);
+      if (reader_.kind(channel) == Channel::Float) results_[i] = flushDenormals(results_[i]);
+    }
   }
 
   const NativeCall& call_;
@@ -249,7 +256,7 @@ private:
   const ir::TextureForm form_;
   const bool isGather_;
 
-  Ints firstSlice_{}, face_{};
+  Ints firstSlice_{}, face_{}, hasLayer_ = ~Ints{};
   Vector3 position_{};
   std::array<Ints, 3> offsets_{};
   std::array<Neighbours, 3> axes_;

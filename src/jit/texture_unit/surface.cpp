@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cstring>
 
 namespace heddle::jit {
 namespace {
@@ -26,6 +27,26 @@ T combine(ir::AtomicOp op, T old, T operand, bool isSigned) {
   }
 }
 
+/// Rounds towards zero, and keeps what it can of a NaN's payload.
+uint32_t singleToHalf(uint32_t bits) {
+  const uint32_t sign = bits >> 31 << 15, size = bits & INT32_MAX, mantissa = size >> 13 & 0x3ff;
+  if (size >= 0x7f800000) return sign | 0x7c00 | std::max<uint32_t>(mantissa, size != 0x7f800000);
+  const int exponent = static_cast<int>(size >> 23) - (127 - 15);
+  if (exponent <= 0) return sign | (0x400 | mantissa) >> std::min(1 - exponent, 31);
+  return sign | std::min<uint32_t>(exponent << 10 | mantissa, 0x7bff);
+}
+
+/// What a channel holds of 32 bits of its own kind.
+uint32_t narrowChannel(const TexelFormat& format, uint32_t bits) {
+  if (format.channelBytes == 4) return bits;
+  const int32_t half = 1 << (8 * format.channelBytes - 1);
+  switch (format.kind) {
+  case TexelFormat::Kind::Signed: return std::clamp(static_cast<int32_t>(bits), -half, half - 1);
+  case TexelFormat::Kind::Unsigned: return std::min<uint32_t>(bits, 2 * half - 1);
+  default: return singleToHalf(bits);
+  }
+}
+
 /// One op on elements of type `T`.
 template <class T>
 class SurfaceAccess {
@@ -34,7 +55,10 @@ public:
       : call_(call), surface_(surface), image_(surface.levels[0]),
         form_(ir::detailAs<ir::TextureForm>(call.operation)),
         values_(call.sources.subspan(form_.afterCoordinates())),
-        bytes_(static_cast<int64_t>((values_.size() + call.results.size()) * sizeof(T))),
+        convertsTexels_(form_.formatted && call.operation.op == Op::SurfaceStore),
+        bytes_(static_cast<int64_t>(convertsTexels_
+                                        ? surface.format.bytes()
+                                        : (values_.size() + call.results.size()) * sizeof(T))),
         reachable_(reachableBytes(call, image_, !values_.empty())) {}
 
   void run(uint64_t mask) const {
@@ -45,6 +69,8 @@ public:
       if (!data) continue;
       if (call_.operation.op == Op::SurfaceReduce)
         reduce(*data, values_[0][lane]);
+      else if (convertsTexels_)
+        storeTexel(reinterpret_cast<std::byte*>(data), lane);
       else
         for (size_t i = 0; i < values_.size(); ++i) data[i] = values_[i][lane];
     }
@@ -80,6 +106,15 @@ private:
     return reinterpret_cast<T*>(image_.address + offset);
   }
 
+  void storeTexel(std::byte* texel, unsigned lane) const {
+    const TexelFormat& format = surface_.format;
+    for (size_t channel = 0; channel < format.channels; ++channel) {
+      const uint32_t bits =
+          narrowChannel(format, channel < values_.size() ? values_[channel][lane] : 0);
+      std::memcpy(texel + channel * format.channelBytes, &bits, format.channelBytes);
+    }
+  }
+
   void reduce(T& element, T operand) const {
     const bool isSigned = form_.formatted ? surface_.format.kind == TexelFormat::Kind::Signed
                                           : ir::isSigned(call_.operation.type);
@@ -94,6 +129,7 @@ private:
   const Image image_;
   const ir::TextureForm form_;
   const std::span<const NativeCall::Lanes> values_;
+  const bool convertsTexels_;
   const int64_t bytes_;
   const uint64_t reachable_;
 };

@@ -9,16 +9,38 @@
 namespace heddle::jit {
 namespace {
 
-uint32_t query(const Texture& texture, ir::TextureProperty property, uint64_t level) {
+/// As CUarray_format numbers it.
+uint32_t channelType(const TexelFormat& format) {
+  if (format.kind == TexelFormat::Kind::Float) return 8 * format.channelBytes;
+  return (format.kind == TexelFormat::Kind::Signed ? 8 : 1) + std::countr_zero(format.channelBytes);
+}
+
+/// The operation's `index` is 1 if it asks about a surface.
+uint32_t query(const Texture& texture, const ir::Operation& operation, uint64_t level) {
+  using enum ir::TextureProperty;
+  const auto property = operation.modeAs<ir::TextureProperty>();
   if (level >= texture.levels.size()) return 0;
   const Image& image = texture.levels[level];
+  const uint32_t layers = texture.isLayered ? image.slices / (texture.isCube ? 6 : 1) : 0;
+  // The layers of a line count as a surface's rows.
+  const bool isSurfaceLine = operation.index != 0 && texture.dimensions == 1;
   switch (property) {
-  case ir::TextureProperty::Width: return image.width;
-  case ir::TextureProperty::Height: return image.height;
-  case ir::TextureProperty::Depth: return texture.dimensions == 3 ? image.slices : 1;
-  case ir::TextureProperty::Layers:
-    return texture.isLayered ? image.slices / (texture.isCube ? 6 : 1) : 0;
-  default: return texture.levels.size();
+  case Width: return image.width;
+  case Height: return isSurfaceLine ? layers : image.height;
+  case Depth: return texture.dimensions == 3 ? image.slices : isSurfaceLine ? 0 : layers;
+  case Layers: return layers;
+  case Levels: return texture.levels.size();
+  case ChannelType: return channelType(texture.format);
+  case ChannelOrder: return texture.format.channels;
+  case NormalizesCoordinates: return texture.normalizesCoordinates;
+  case FilterMode: return texture.blendsTexels;
+  case AddressModeX:
+  case AddressModeY:
+  case AddressModeZ: {
+    constexpr std::array numbers{0, 3, 1, 4}; // PTX's, by AddressMode.
+    return numbers[ir::asMode(texture.addressModes[asMode(property) - asMode(AddressModeX)])];
+  }
+  default: return 0;
   }
 }
 
@@ -29,8 +51,7 @@ void run(const NativeCall& call, const Texture& texture, uint64_t mask) {
   case ir::Op::TextureQuery:
     for (; mask != 0; mask &= mask - 1) {
       const int lane = std::countr_zero(mask);
-      call.results[0][lane] =
-          query(texture, call.operation.modeAs<ir::TextureProperty>(), call.sources[1][lane]);
+      call.results[0][lane] = query(texture, call.operation, call.sources[1][lane]);
     }
     return;
   default: return accessSurface(call, texture, mask);
@@ -64,7 +85,7 @@ void runTextureOp(const NativeCall& call) {
   for (uint64_t rest = call.mask; rest != 0;) {
     call.lane = std::countr_zero(rest);
     const uint64_t handle = call.sources[0][call.lane];
-    const Texture* texture = findTexture(handle);
+    const Texture* texture = findTexture(static_cast<uint32_t>(handle));
     if (!texture)
       throw Fault{Fault::Kind::IllegalAddress,
                   fmt::format("use of {:#x}, which is no texture or surface object", handle)};

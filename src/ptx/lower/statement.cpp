@@ -53,6 +53,20 @@ bool isReference(const Operand& operand) {
   return operand.is(Kind::Symbol) && operand.symbol->element.kind != ir::Variable::Kind::Data;
 }
 
+/// Constants lie together, so any one's address supplies the bits that a short register lost.
+Value widenConstantAddress(Statement& s, Value address, unsigned bits) {
+  const auto& variables = s.body.outline.module.variables;
+  const auto near = std::ranges::find(variables, Space::Const, &ir::Variable::space);
+  if (near == variables.end()) return s.resize(address, bits);
+  const Value anchor = s.compute({.op = Op::VariableAddress,
+                                  .type = ir::integerType(bits),
+                                  .space = Space::Const,
+                                  .index = static_cast<uint32_t>(near - variables.begin())},
+                                 bits, {});
+  const Value distance = s.binary(Op::Sub, address, s.resize(anchor, s.function.bits(address)));
+  return s.binary(Op::Add, anchor, s.resize(distance, bits, true));
+}
+
 } // namespace
 
 bool Statement::has(std::string_view modifier) const {
@@ -180,7 +194,9 @@ Value Statement::read(const Operand& operand, Type type) {
     value = resize(value, bits);
   } else if (operand.is(Kind::Symbol)) {
     if (bits < 16 || isFloat(type)) fail("an address cannot stand for a .{}", info(type).name);
-    value = isReference(operand) ? handle(operand) : addressOf(*this, *operand.symbol);
+    value = isReference(operand)
+                ? binary(Op::Or, handle(operand), referenceTag(operand.symbol->element.kind))
+                : addressOf(*this, *operand.symbol);
     value = resize(value, bits);
   } else {
     checkRegister(*this, operand);
@@ -227,6 +243,8 @@ Address Statement::address(const Operand& operand, Space space) {
       fail("{} is a .{}, which cannot hold an address", describe(base), info(base.type).name);
     if (body.pointerBits == 0 && (space == Space::Global || space == Space::Generic))
       body.pointerBits = bitsOf(base.type);
+    if (space == Space::Const && bitsOf(base.type) < bits)
+      return {widenConstantAddress(*this, base.value, bits), offset};
     return {resize(base.value, bits), offset};
   }
 

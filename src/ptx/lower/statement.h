@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/builder.h"
+#include "ir/module.h"
 #include "ptx/lower/operand.h"
 #include "support/error.h"
 
@@ -146,6 +147,10 @@ private:
   unsigned needed_ = 0, specific_ = 0;
 };
 
+/// What marks the handle of a reference in a register. Texture ops ignore a handle's upper word.
+constexpr uint64_t referenceTag(ir::Variable::Kind kind) {
+  return uint64_t{1} << (60 + ir::asMode(kind));
+}
 /// Whether a variable in `inner` has an address in `outer`.
 constexpr bool holds(ir::Space outer, ir::Space inner) {
   return outer == inner || (outer == ir::Space::Cluster && inner == ir::Space::Shared);

@@ -9,7 +9,6 @@ using namespace ir;
 using enum Type;
 
 TextureForm takeGeometry(Statement& s) {
-  if (s.has("2dms") || s.has("a2dms")) s.unsupported(); // CUDA cannot make such textures.
   const auto form = s.require<TextureForm>("geometry", {{"1d", {1}},
                                                         {"2d", {2}},
                                                         {"3d", {3}},
@@ -34,7 +33,8 @@ void appendParts(Statement& s, std::vector<Value>& sources, std::span<const Oper
 }
 
 /// Reads `[handle, coordinates]` at `next` and steps over it. Early PTX has no brackets.
-std::vector<Value> readPlace(Statement& s, size_t& next, const TextureForm& form, Type type) {
+std::vector<Value> readPlace(Statement& s, size_t& next, const TextureForm& form, Type type,
+                             bool hasSample = false) {
   const Operand& first = s.operand(next++);
   const bool isBracketed = first.is(Operand::Kind::Address);
   if (isBracketed && first.elements.size() > 2) s.unsupported(); // Only OpenCL has samplers.
@@ -42,20 +42,25 @@ std::vector<Value> readPlace(Statement& s, size_t& next, const TextureForm& form
   std::vector sources{readHandle(s, isBracketed ? first.elements[0] : first)};
   const auto parts = (isBracketed ? first.elements[1] : s.operand(next++)).parts();
   if (form.layered) appendParts(s, sources, parts, 1, U32);
-  appendParts(s, sources, parts.subspan(form.layered), form.dimensions, type);
+  // CUDA's textures have one sample for each texel.
+  const size_t skipped = std::min<size_t>(form.layered + hasSample, parts.size());
+  appendParts(s, sources, parts.subspan(skipped), form.dimensions, type);
   return sources;
 }
 
 /// Reads what may end a texture instruction's operands.
 void readOffsets(Statement& s, size_t next, TextureForm& form, std::vector<Value>& sources) {
   if (next == s.operandCount()) return;
-  // A float here would be a depth to compare with, and CUDA cannot make depth textures.
-  const Operand& operand = s.operand(next);
-  if (isFloat(operand.type) || next + 1 < s.operandCount()) s.unsupported();
-  if (form.cube) s.fail("a cube takes no offset");
   s.needs(30);
-  form.hasOffsets = true;
-  appendParts(s, sources, operand.parts(), form.dimensions, S32);
+  // The depth is the last operand. With one axis, only its type tells it from an offset.
+  const Operand& last = s.operand(s.operandCount() - 1);
+  form.comparesDepth = next + 1 < s.operandCount() || isFloat(last.type) ||
+                       (form.dimensions > 1 && last.parts().size() == 1);
+  form.hasOffsets = next + form.comparesDepth < s.operandCount();
+  if (form.hasOffsets && form.cube) s.fail("a cube takes no offset");
+  if (form.hasOffsets) appendParts(s, sources, s.operand(next++).parts(), form.dimensions, S32);
+  if (form.comparesDepth) sources.push_back(s.read(next, F32));
+  if (form.comparesDepth && next + 1 < s.operandCount()) s.fail("it has too many operands");
 }
 
 /// Writes `d|p`. No texture is sparse, so every texel is resident.
@@ -71,15 +76,20 @@ void lowerTex(Statement& s) {
   using enum MipSelection;
   const auto mip = s.take<MipSelection>({{"base", Base}, {"level", Level}, {"grad", Gradients}});
   if (mip) s.needs(20);
-  TextureForm form = takeGeometry(s);
+  const auto sampled = s.take<TextureForm>({{"2dms", {2}}, {"a2dms", {2, true}}});
+  TextureForm form = sampled ? *sampled : takeGeometry(s);
   form.mip = mip.value_or(Base);
+  if (sampled) s.needs(30);
+  if (sampled && form.mip != Base) s.fail("a multi-sample texture has no levels");
   const unsigned registers = s.takeVector();
   const Type type = s.takeType({U32, S32, F32, F16, F16x2});
-  const Type coordinates = form.cube ? s.takeType({F32}) : s.takeType({S32, F32});
+  const Type coordinates = form.cube ? s.takeType({F32})
+                           : sampled ? s.takeType({S32})
+                                     : s.takeType({S32, F32});
   if (registers != (type == F16x2 ? 2 : 4)) s.fail("a texel has four channels");
 
   size_t next = 1;
-  std::vector<Value> sources = readPlace(s, next, form, coordinates);
+  std::vector<Value> sources = readPlace(s, next, form, coordinates, sampled.has_value());
   if (form.mip == Level) sources.push_back(s.read(next++, coordinates));
   for (unsigned i = 0; form.mip == Gradients && i < 2; ++i)
     appendParts(s, sources, s.operand(next++).parts(), form.dimensions, F32);
@@ -132,14 +142,27 @@ void lowerQuery(Statement& s) {
                                                  {"height", Height},
                                                  {"depth", Depth},
                                                  {"array_size", Layers},
-                                                 {"num_mipmap_levels", Levels}});
+                                                 {"num_mipmap_levels", Levels},
+                                                 {"num_samples", Samples},
+                                                 {"channel_data_type", ChannelType},
+                                                 {"channel_order", ChannelOrder},
+                                                 {"normalized_coords", NormalizesCoordinates},
+                                                 {"filter_mode", FilterMode},
+                                                 {"addr_mode_0", AddressModeX},
+                                                 {"addr_mode_1", AddressModeY},
+                                                 {"addr_mode_2", AddressModeZ},
+                                                 {"memory_layout", MemoryLayout}});
   if (!property) s.unsupported();
-  s.needs(hasLevel ? 30 : property == Levels ? 20 : 10);
+  s.needs(hasLevel || property == Samples ? 30 : property == Levels ? 20 : 10);
   s.takeType({B32});
   const Operand& place = s.operand(1);
   if (!place.is(Operand::Kind::Address) || place.elements.size() != 1)
     s.fail("the handle must stand alone in brackets");
-  s.write(0, s.compute({.op = Op::TextureQuery, .type = U32, .mode = asMode(*property)}, 32,
+  s.write(0, s.compute({.op = Op::TextureQuery,
+                        .type = U32,
+                        .mode = asMode(*property),
+                        .index = s.opcode() == "suq"},
+                       32,
                        {readHandle(s, place.elements[0]),
                         hasLevel ? s.read(2, S32) : s.constant(32, 0)}));
 }
@@ -159,9 +182,9 @@ TextureForm takeSurfaceForm(Statement& s) {
 void lowerSurfaceMove(Statement& s) {
   const bool isStore = s.opcode() == "sust";
   const TextureForm form = takeSurfaceForm(s);
-  if (form.formatted) s.unsupported(); // CUDA has no way to ask for it.
+  if (form.formatted && !isStore) s.unsupported(); // PTX 3.0 dropped it.
   const unsigned count = s.takeVector();
-  const Type type = s.takeType({B8, B16, B32, B64});
+  const Type type = form.formatted ? s.takeType({B32}) : s.takeType({B8, B16, B32, B64});
   if (count * bytesOf(type) > 16) s.fail("it moves at most 16 bytes");
 
   size_t next = isStore ? 0 : 1;
@@ -193,10 +216,18 @@ void lowerSured(Statement& s) {
            {}, std::move(sources));
 }
 
+void lowerIsType(Statement& s) {
+  using enum Variable::Kind;
+  const auto kind = s.require<Variable::Kind>(
+      "type", {{"texref", Texture}, {"samplerref", Sampler}, {"surfref", Surface}});
+  s.write(0, s.compare(Comparison::Ne, s.binary(Op::And, s.read(1, U64), referenceTag(kind)),
+                       s.constant(64, 0)));
+}
+
 constexpr Handler handlers[] = {
-    {"tex", lowerTex},          {"tld4", lowerTld4, 20},    {"txq", lowerQuery},
-    {"suld", lowerSurfaceMove}, {"sust", lowerSurfaceMove}, {"sured", lowerSured, 20},
-    {"suq", lowerQuery},
+    {"tex", lowerTex},          {"tld4", lowerTld4, 20},      {"txq", lowerQuery},
+    {"suld", lowerSurfaceMove}, {"sust", lowerSurfaceMove},   {"sured", lowerSured, 20},
+    {"suq", lowerQuery},        {"istypep", lowerIsType, 30},
 };
 
 } // namespace
