@@ -1,36 +1,15 @@
-#include "conformance/bounds.h"
-#include "jit/harness.h"
+#include "conformance/device.h"
+#include "conformance/digests.h"
+#include "conformance/replay.h"
 
 #include <gtest/gtest.h>
-
-#include <fstream>
 
 namespace heddle::conformance {
 namespace {
 
-using Digests = std::map<std::string, std::string>;
-
-Digests readDigests(const std::string& family) {
-  Digests digests;
-  std::ifstream file(CONFORMANCE_FOLDER "/h100/" + family + ".txt");
-  for (std::string digest, form; file >> digest >> std::ws && std::getline(file, form);)
-    digests[form] = digest;
-  return digests;
-}
-
-std::vector<Form> formsOf(const std::string& family) {
-  return readForms(CONFORMANCE_FOLDER "/forms/" + family + ".txt");
-}
-
-Batch run(std::span<const Form> forms, Spread spread) {
-  Batch batch(forms, spread);
-  jit::TestLaunch launch(batch.ptx, {caseCount / batch.threadsPerBlock}, {batch.threadsPerBlock});
-  if (const auto fault = launch.buffer(batch.memory).run()) ADD_FAILURE() << fault->what;
-  return batch;
-}
-
 struct Replay {
   std::string family;
+  unsigned stride;
   Spread spread;
   std::string cpu; ///< Empty for the host's own.
 };
@@ -42,18 +21,19 @@ std::ostream& operator<<(std::ostream& stream, const Replay& replay) {
 
 std::vector<Replay> replays() {
   std::vector<Replay> all;
-  const auto add = [&](Spread spread, const char* cpu,
-                       std::initializer_list<const char*> families) {
-    for (const char* family : families) all.push_back({family, spread, cpu});
-  };
-  // Each narrower run has the families whose code it changes.
-  add(Spread::Varying, "",
-      {"integer", "float", "comparison", "conversion", "video", "warp", "atomic"});
-  add(Spread::Uniform, "", {"integer", "float", "comparison", "conversion", "atomic"});
-  add(Spread::Varying, "x86-64-v3",
-      {"integer", "float", "comparison", "conversion", "warp", "atomic"});
-  add(Spread::Varying, "x86-64", {"integer", "warp"});
-  add(Spread::Uniform, "x86-64", {"float", "conversion"});
+  for (const auto& [family, stride] : families) {
+    all.push_back({family, stride, Spread::Varying, ""});
+    all.push_back({family, thinner(stride), Spread::Varying, "x86-64-v3"});
+  }
+  // Each of these has the families whose code it changes.
+  for (const char* family : {"integer", "float", "conversion"})
+    all.push_back({family, 3, Spread::Uniform, ""});
+  all.push_back({"comparison", 23, Spread::Uniform, ""});
+  all.push_back({"atomic", 11, Spread::Uniform, ""});
+  for (const char* family : {"integer", "warp"})
+    all.push_back({family, 3, Spread::Varying, "x86-64"});
+  for (const char* family : {"float", "conversion"})
+    all.push_back({family, 3, Spread::Uniform, "x86-64"});
   return all;
 }
 
@@ -64,27 +44,19 @@ protected:
 };
 
 TEST_P(Forms, MatchTheHardware) {
-  const std::vector<Form> forms = formsOf(GetParam().family);
-  Digests recorded = readDigests(GetParam().family);
-  for (const std::span<const Form> some : Batch::divide(forms)) {
-    const Batch batch = run(some, GetParam().spread);
-    for (const Form& form : some) {
-      if (form.isApproximate())
-        EXPECT_EQ(firstOutOfBounds(batch, form, true), "") << form.text;
-      else
-        EXPECT_EQ(batch.digest(form), recorded[form.text]) << form.text;
-    }
-  }
+  replay(GetParam().family, GetParam().stride, GetParam().spread, std::identity());
 }
 
 INSTANTIATE_TEST_SUITE_P(Replayed, Forms, testing::ValuesIn(replays()));
 
 TEST(ApproximateForms, DoNotDependOnWhetherOperandsVary) {
-  std::vector<Form> forms = formsOf("float");
+  bypassCache();
+  std::vector<Form> forms = formsOf(CONFORMANCE_FOLDER, "float");
   std::erase_if(forms, [](const Form& form) { return !form.isApproximate(); });
   ASSERT_FALSE(forms.empty());
-  const Batch varying = run(forms, Spread::Varying);
-  const Batch uniform = run(forms, Spread::Uniform);
+  Batch varying(forms, Spread::Varying), uniform(forms, Spread::Uniform);
+  runBatch(varying, varying.ptx);
+  runBatch(uniform, uniform.ptx);
   for (const Form& form : forms) EXPECT_EQ(varying.digest(form), uniform.digest(form)) << form.text;
 }
 

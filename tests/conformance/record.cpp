@@ -1,7 +1,9 @@
-// Runs the forms of one file on a real GPU, and prints a digest for each exact one.
-#include "conformance/batch.h"
+// Runs the forms of one family on whatever GPU the driver has, and prints a digest for each exact
+// one.
+#include "conformance/device.h"
+#include "conformance/digests.h"
 
-#include <cuda.h>
+#include <fmt/core.h>
 
 #include <fstream>
 #include <iostream>
@@ -9,55 +11,51 @@
 namespace heddle::conformance {
 namespace {
 
-void check(CUresult result) {
-  const char* name = "an unknown error";
-  cuGetErrorName(result, &name);
-  if (result != CUDA_SUCCESS) throw std::runtime_error(name);
-}
+class Recorder {
+public:
+  Recorder(Digests known, const char* logPath) : known_(std::move(known)), log_(logPath) {}
 
-void runOnGpu(Batch& batch) {
-  const size_t bytes = std::span(batch.memory).size_bytes();
-  CUmodule module = nullptr;
-  CUfunction kernel = nullptr;
-  CUdeviceptr memory = 0;
-  const std::string ptx = ".version 8.3\n.target sm_90\n.address_size 64\n" + batch.ptx;
-  check(cuModuleLoadData(&module, ptx.c_str()));
-  check(cuModuleGetFunction(&kernel, module, "forms"));
-  check(cuMemAlloc(&memory, bytes));
-  check(cuMemcpyHtoD(memory, batch.memory.data(), bytes));
-  void* parameter = &memory;
-  check(cuLaunchKernel(kernel, caseCount / batch.threadsPerBlock, 1, 1, batch.threadsPerBlock, 1, 1,
-                       0, nullptr, &parameter, nullptr));
-  check(cuMemcpyDtoH(batch.memory.data(), memory, bytes));
-  check(cuMemFree(memory));
-  check(cuModuleUnload(module));
-}
-
-/// `dump` gets each batch's memory, in which to look when a digest differs.
-void record(const std::string& path, std::ostream&& dump) {
-  CUcontext context = nullptr;
-  check(cuInit(0));
-  check(cuDevicePrimaryCtxRetain(&context, 0));
-  check(cuCtxSetCurrent(context));
-  const std::vector<Form> forms = readForms(path);
-  for (const std::span<const Form> some : Batch::divide(forms)) {
-    Batch batch(some, Spread::Varying);
-    runOnGpu(batch);
-    dump.write(reinterpret_cast<const char*>(batch.memory.data()),
-               static_cast<std::streamsize>(std::span(batch.memory).size_bytes()));
-    for (const Form& form : some)
-      if (!form.isApproximate()) std::cout << batch.digest(form) << ' ' << form.text << '\n';
+  void record(std::span<const Form> forms) {
+    Batch batch(forms, Spread::Varying);
+    runBatch(batch, batch.ptx);
+    for (const Form& form : forms) {
+      if (form.isApproximate()) continue;
+      const std::string digest = batch.digest(form);
+      std::cout << digest << ' ' << form.text << '\n' << std::flush;
+      if (log_.is_open() && digest != known_[form.text]) logCases(batch, form);
+    }
   }
-}
+
+private:
+  void logCases(const Batch& batch, const Form& form) {
+    std::vector<std::string> lines(batch.cases);
+    for (const Operand& operand : form.operands) {
+      if (!operand.isInput() && !operand.isOutput()) continue;
+      const Column column = batch.column(form, operand);
+      for (size_t index = 0; index < column.size(); ++index)
+        lines[index % batch.cases] += index < batch.cases
+                                          ? fmt::format(" {}={:x}", operand.name, column[index])
+                                          : fmt::format(",{:x}", column[index]);
+    }
+    log_ << form.text << '\n';
+    for (const std::string& line : lines) log_ << line << '\n';
+  }
+
+  Digests known_;
+  std::ofstream log_;
+};
 
 } // namespace
 } // namespace heddle::conformance
 
 int main(int count, char** arguments) {
+  using namespace heddle::conformance;
   try {
-    if (count < 2) throw std::runtime_error("usage: conformance_record FORMS [DUMP] > DIGESTS");
-    heddle::conformance::record(arguments[1],
-                                std::ofstream(count > 2 ? arguments[2] : "/dev/null"));
+    if (count < 3)
+      throw std::runtime_error("usage: conformance_record FOLDER FAMILY [LOG] > DIGESTS");
+    const std::vector<Form> forms = formsOf(arguments[1], arguments[2]);
+    Recorder recorder(digestsOf(arguments[1], arguments[2]), count > 3 ? arguments[3] : "");
+    for (const std::span<const Form> some : Batch::divide(forms)) recorder.record(some);
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

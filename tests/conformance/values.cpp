@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <random>
 #include <tuple>
@@ -84,6 +85,44 @@ uint64_t randomFloat(FloatFormat format, Random& random) {
   return (sign << format.exponentBits | exponent) << digits | random.pattern(digits);
 }
 
+template <size_t Count>
+uint64_t oneOf(const std::array<uint32_t, Count>& choices, Random& random) {
+  return choices.at(random.between(0, Count - 1));
+}
+
+/// Whole numbers from -3 to 3, whose products add up exactly in any order.
+uint64_t smallFloats(const std::string& type, Random& random) {
+  const FloatFormat format = type.starts_with("e4m3")   ? FloatFormat{4, 3}
+                             : type.starts_with("e5m2") ? FloatFormat{5, 2}
+                                                        : FloatFormat::of({'a', type}).value();
+  const uint32_t binade = 1 << format.mantissaBits, one = format.bias() * binade;
+  uint64_t word = 0;
+  for (unsigned shift = 0; shift < 32; shift += format.bits()) {
+    const uint64_t size =
+        oneOf(std::array{0U, one, one + binade, one + binade + binade / 2}, random);
+    if (size != 0) word |= (random.bits(1) << (format.bits() - 1) | size) << shift;
+  }
+  return type == "tf32" && word != 0 ? word | random.bits(13) : word; // Those bits are ignored.
+}
+
+/// A value of a type that says what it is for, or nothing if the type is PTX's.
+std::optional<uint64_t> purposeful(const std::string& type, Random& random) {
+  const auto bitsOf = [](float value) { return std::bit_cast<uint32_t>(value); };
+  if (type[0] == 'm') return smallFloats(type.substr(1), random);
+  // A coordinate that is on no texel's edge.
+  if (type == "place") return bitsOf(static_cast<float>(2 * random.between(-128, 191) + 1) / 256);
+  if (type == "index") return random.between(-2, 17) & lowMask(32);
+  if (type == "slope") return oneOf(std::array{bitsOf(0x1p-12), bitsOf(0.125), bitsOf(64)}, random);
+  if (type == "steep") return oneOf(std::array{bitsOf(0x1p-16), bitsOf(0x1p12)}, random);
+  if (type != "pairs" && type != "singles") return std::nullopt;
+  // Sparse metadata, which picks two of four elements or one of two.
+  uint64_t word = 0;
+  for (unsigned shift = 0; shift < 32; shift += 4)
+    word |= (type == "pairs" ? oneOf<6>({4, 8, 9, 12, 13, 14}, random) : oneOf<2>({4, 14}, random))
+            << shift;
+  return word;
+}
+
 } // namespace
 
 std::optional<FloatFormat> FloatFormat::of(const Operand& operand) {
@@ -104,26 +143,30 @@ double FloatFormat::decode(uint64_t contents) const {
                                                    static_cast<int>(mantissaBits));
 }
 
-Column makeInput(const Operand& operand) {
+Column makeInput(const Operand& operand, unsigned element, unsigned cases) {
   const auto format = FloatFormat::of(operand);
-  const unsigned pairs = operand.type.ends_with("x2") ? 2 : 1;
+  const unsigned pairs = operand.type.ends_with("x2") && operand.type[0] != 'm' ? 2 : 1;
   const unsigned bits = operand.bits() / pairs;
   const Column edges = format ? floatEdges(*format) : integerEdges(bits);
-  Random random(operand.name * 256 + operand.bits());
+  Random random((element * 256 + operand.name) * 256 + operand.bits());
 
-  const auto element = [&](size_t index, bool isSystematic) {
+  const auto valueAt = [&](size_t index, bool isSystematic) {
+    if (const auto value = purposeful(operand.type, random)) return *value;
     if (operand.type == "pred") return random.bits(1);
-    if (index < edges.size() * edges.size()) {
+    if (index < edges.size() * edges.size() && !operand.isTable()) {
       if (isSystematic && operand.name == 'a') return edges[index % edges.size()];
       if (isSystematic && operand.name == 'b') return edges[index / edges.size()];
       return edges[random.bits(32) % edges.size()];
     }
+    if (operand.isTable() && !format) return random.bits(bits);
     return format ? randomFloat(*format, random) : randomInteger(bits, random);
   };
-  Column column(caseCount);
-  for (size_t index = 0; index < caseCount; ++index)
+  Column column(cases);
+  for (size_t index = 0; index < cases; ++index)
     for (unsigned half = 0; half < pairs; ++half)
-      column[index] |= (element(index, half == 0) & lowMask(bits)) << (half * bits);
+      column[index] |=
+          (valueAt(index * (caseCount / cases), half == 0 && element == 0) & lowMask(bits))
+          << (half * bits);
   return column;
 }
 

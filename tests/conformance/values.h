@@ -23,8 +23,9 @@ struct FloatFormat {
   double decode(uint64_t contents) const;
 };
 
-/// Every pair of edge values for `a` and `b`, and then seeded random ones.
-Column makeInput(const Operand& operand);
+/// Every pair of edge values for `a` and `b`, and then seeded random ones. Fewer `cases` are an
+/// even sample of those.
+Column makeInput(const Operand& operand, unsigned element = 0, unsigned cases = caseCount);
 
 /// Gives all NaNs one value, so that their payloads do not count.
 Column withoutPayloads(const Operand& operand, Column column);

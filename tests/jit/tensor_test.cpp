@@ -41,9 +41,10 @@ TEST(Tensor, RefusesFormsThatDoNotExist) {
       {"ldmatrix.sync.aligned.m8n8.x1.global.b16 r0,[d0];", "only on shared memory"},
       {"cp.async.cg.shared.global [tile],[d0],8;", "cannot copy 8 bytes"},
       {"cp.async.bulk.global.global.bulk_group [d0],[d1],16;", "state spaces"},
-      {"cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [d0],[tile],16;", "support"},
+      {"cp.reduce.async.bulk.global.shared::cta.bulk_group.inc.u64 [d0],[tile],16;", "not allowed"},
+      {"mbarrier.arrive.shared::cluster.b64 d1,[tile];", "gives no state"},
       {"tex.3d.v4.u32.f32 {r0,r1,r2,r3},[d0,{r0,r1}];", "a vector of 3"},
-      {"tex.2dms.v4.u32.s32 {r0,r1,r2,r3},[d0,{r0,r1,r2,r3}];", "support"},
+      {"tex.level.2dms.v4.u32.s32 {r0,r1,r2,r3},[d0,{r0,r1,r2,r3}],r0;", "no levels"},
   };
   for (const auto& one : cases)
     EXPECT_THAT([&] { launchOf(one.first); }, testing::ThrowsMessage<Error>(HasSubstr(one.second)))
