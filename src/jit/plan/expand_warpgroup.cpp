@@ -40,7 +40,8 @@ public:
       step(along, e_.select(isSwizzled_, stride_, leading_));
     } else {
       step(across, stride_);
-      step(along, e_.select(isSwizzled_, e_.constant(32, 1), leading_));
+      step(e_.binary(Op::And, along, inSpan), e_.constant(32, 1));
+      step(e_.binary(Op::Shr, along, spanBits_), leading_);
     }
     const Value line = e_.binary(Op::Sub, e_.binary(Op::Shr, chunk, 3), baseOffset_);
     chunk = e_.binary(Op::Xor, chunk, e_.binary(Op::And, line, inSpan));
