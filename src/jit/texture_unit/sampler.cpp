@@ -128,7 +128,9 @@ private:
   /// Integer coordinates bypass the address modes. They are clamped if a level is given.
   void fetchByIndex() {
     const bool hasLevel = form_.mip == MipSelection::Level;
-    const Ints levels = hasLevel ? batch_.source(form_.afterCoordinates()) : Ints{};
+    // A buffer ignores its level.
+    const Ints levels =
+        hasLevel && texture_.dimensions > 0 ? batch_.source(form_.afterCoordinates()) : Ints{};
     for (int level = 0; level < (hasLevel ? std::ssize(texture_.levels) : 1); ++level) {
       reader_.selectLevel(level);
       std::array<Ints, 3> index;
