@@ -13,20 +13,17 @@ using Kind = ir::Variable::Kind;
 
 struct Reference {
   Kind kind = Kind::Texture;
-  std::weak_ptr<device::Module> module;
   uint64_t* variable = nullptr; ///< Null for one from cuTexRefCreate, which no kernel can name.
   std::optional<CUDA_RESOURCE_DESC> memory;
   CUarray_format format = CU_AD_FORMAT_FLOAT;
   unsigned channels = 1;
   CUDA_TEXTURE_DESC sampling{.addressMode = {CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP,
                                              CU_TR_ADDRESS_MODE_CLAMP}};
-
-  bool isStale() const { return variable && module.expired(); }
 };
 
 Reference& referenceOf(const void* handle, Kind kind = Kind::Texture) {
   Reference& reference = *lookUp<Reference>(handle);
-  require(reference.kind == kind && !reference.isStale(), cudaErrorInvalidResourceHandle);
+  require(reference.kind == kind, cudaErrorInvalidResourceHandle);
   return reference;
 }
 
@@ -37,8 +34,8 @@ void* findReference(CUmodule handle, const char* name, Kind kind) {
   const auto found = std::ranges::find(variables, std::string_view(&in(name)), &ir::Variable::name);
   require(found != variables.end() && found->kind == kind, cudaErrorSymbolNotFound);
   auto* variable = pointerTo<uint64_t>(module->valueOf(false, found - variables.begin()));
-  if (const auto old = tryLookUp<Reference>(variable); old && old->isStale()) retire(variable);
-  publishAs(variable, std::make_shared<Reference>(kind, module, variable));
+  publishAs(variable, std::make_shared<Reference>(kind, variable),
+            {&module->context(), module->library().get()});
   return variable;
 }
 
@@ -93,7 +90,7 @@ void cuModuleGetSurfRef(CUsurfref* surface, CUmodule module, const char* name) {
 }
 
 void cuTexRefCreate(CUtexref* texture) {
-  out(texture) = publish<CUtexref>(std::make_shared<Reference>(), &currentContext());
+  out(texture) = publish<CUtexref>(std::make_shared<Reference>(), {&currentContext()});
 }
 
 void cuTexRefDestroy(CUtexref texture) {
