@@ -6,6 +6,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace heddle::image {
 namespace {
@@ -28,17 +29,27 @@ PtxOrigin readLineTable(const std::string& bytes, const std::string& symbol) {
   const size_t start = listing.find("\n.text." + symbol + ":\n");
   if (start == npos) return {};
   PtxOrigin origin;
-  uint32_t line = 0;
+  PtxOrigin::Lines lines;
+  bool areSourcesUsed = true;
   std::string_view section;
   for (std::string_view row : split(std::string_view(listing).substr(start), '\n')) {
     row = trim(row);
     if (row.starts_with(".section")) break;
     if (row.starts_with("//## File")) {
-      section = sass::between(row, "\"", "\"");
-      line = sass::parseInteger(row.substr(row.rfind(' ') + 1)).value_or(0);
+      row = row.substr(0, row.find(" inlined at \""));
+      const std::string_view file = sass::between(row, "\"", "\"");
+      const uint32_t line = sass::parseInteger(row.substr(row.rfind(' ') + 1)).value_or(0);
+      if (file.starts_with(ptxSection)) {
+        section = file;
+        lines.ptx = line;
+        continue;
+      }
+      if (std::exchange(areSourcesUsed, false)) lines.sources.clear();
+      lines.sources.emplace_back(file, line);
     } else if (row.starts_with("/*")) {
       const uint32_t number = origin.sassLines.size() + 1;
-      origin.sassLines[number] = {std::string(trim(sass::between(row, "*/", ";"))), line};
+      origin.sassLines[number] = {std::string(trim(sass::between(row, "*/", ";"))), lines};
+      areSourcesUsed = true;
     }
   }
   origin.text = NvidiaCubin(bytes).file().section(section);
@@ -58,13 +69,14 @@ PtxOrigin originOfSass(const Choice& choice, arch::Architecture real, const std:
 
 } // namespace
 
-uint32_t PtxOrigin::lineOf(const ir::Location& location, std::string_view instruction) const {
-  if (file != 0) return location.ptxFile == file ? location.ptxLine : 0;
+PtxOrigin::Lines PtxOrigin::linesOf(const ir::Location& location,
+                                    std::string_view instruction) const {
+  if (file != 0) return {location.ptxFile == file ? location.ptxLine : 0};
   const auto withoutLabel = [](std::string_view words) { return words.substr(0, words.find('`')); };
   const auto found = sassLines.find(location.ptxLine);
-  return found != sassLines.end() && withoutLabel(found->second.first) == withoutLabel(instruction)
-             ? found->second.second
-             : 0;
+  if (found == sassLines.end() || withoutLabel(found->second.first) != withoutLabel(instruction))
+    return {};
+  return found->second.second;
 }
 
 PtxOrigin findPtxOrigin(const Choice& choice, const MachineCode& code,

@@ -9,13 +9,18 @@ namespace heddle::image {
 
 /// The PTX that a kernel's machine code was made from, for reports.
 struct PtxOrigin {
-  /// The line of `text` behind an instruction, from 1; or 0 if that is not known.
-  uint32_t lineOf(const ir::Location& location, std::string_view instruction) const;
+  struct Lines {
+    uint32_t ptx = 0; ///< In `text`, from 1; 0 if that is not known.
+    /// Of NVIDIA's code: files and lines, from the innermost inlined function outwards.
+    std::vector<std::pair<std::string, uint32_t>> sources;
+  };
+
+  Lines linesOf(const ir::Location& location, std::string_view instruction) const;
 
   std::string text;
   uint32_t file = 0; ///< What Heddle's code calls it in `Location::ptxFile`.
-  /// NVIDIA's code is placed by number instead: each instruction's text, and its line.
-  std::map<uint32_t, std::pair<std::string, uint32_t>> sassLines;
+  /// NVIDIA's code is placed by number instead: each instruction's text, and its lines.
+  std::map<uint32_t, std::pair<std::string, Lines>> sassLines;
 };
 
 /// For NVIDIA's code this runs its tools, whose answers are cached. If they fail it finds nothing.

@@ -22,6 +22,23 @@ uint32_t counterpart(const std::vector<Item>& inCubin, uint32_t index,
   return found - inProgram.begin();
 }
 
+void addLines(record::Kernel& kernel, const image::PtxOrigin& origin) {
+  for (record::Instruction& instruction : kernel.instructions) {
+    ir::Location& location = instruction.location;
+    const image::PtxOrigin::Lines lines = origin.linesOf(location, instruction.text);
+    instruction.ptxLine = lines.ptx;
+    for (auto source = lines.sources.rbegin(); source != lines.sources.rend(); ++source) {
+      if (source != lines.sources.rbegin()) {
+        kernel.inlineSites.push_back(location);
+        location.inlinedAt = kernel.inlineSites.size();
+      }
+      location.sourceFile = std::ranges::find(kernel.files, source->first) - kernel.files.begin();
+      if (location.sourceFile == kernel.files.size()) kernel.files.push_back(source->first);
+      location.sourceLine = source->second;
+    }
+  }
+}
+
 } // namespace
 
 struct Launches::Code {
@@ -66,8 +83,7 @@ void Launches::load(Code& code, const device::Function& function) {
   kernel.listing.virtualTarget = declared.target;
   kernel.listing.realTarget = realTarget;
   kernel.listing.ptx = journal_.addPtx(origin.text);
-  for (record::Instruction& instruction : kernel.listing.instructions)
-    instruction.ptxLine = origin.lineOf(instruction.location, instruction.text);
+  addLines(kernel.listing, origin);
   code.address = nextCodeAddress_;
   nextCodeAddress_ += roundUp(kernel.instructions.size() * mostInstructionBytes, codeAlignment);
 }

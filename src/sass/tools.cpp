@@ -62,7 +62,7 @@ std::string disassemble(std::string_view cubin) {
 }
 
 std::string disassembleWithPtxLines(std::string_view cubin) {
-  return runTool("nvdisasm", {"-c", "-gp"}, {cubin});
+  return runTool("nvdisasm", {"-c", "-gi", "-gp"}, {cubin});
 }
 
 std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::string_view options) {

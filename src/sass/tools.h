@@ -23,7 +23,7 @@ std::string requireTool(const std::string& name);
 /// nvdisasm's listing of a cubin's code, with encodings and source lines. Throws `Error`.
 std::string disassemble(std::string_view cubin);
 
-/// The same with lines of the PTX that a cubin built with -lineinfo holds, and no encodings.
+/// The same, also with lines of the PTX that a cubin built with -lineinfo holds, and no encodings.
 std::string disassembleWithPtxLines(std::string_view cubin);
 
 /// The cubin that ptxas makes, given the `options` that nvcc stored with the PTX. Throws `Error`.
