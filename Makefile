@@ -27,7 +27,7 @@ demo: heddle
 	build/bin/heddle run examples/heat.cu
 
 test: build/build.ninja
-	@scripts/setup.sh package
+	@scripts/setup.sh package browser
 	cmake --build build
 	$(CTEST) --test-dir build $(ARGS)
 

@@ -6,6 +6,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
   DESTINATION share/doc/heddle)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/heddle RENAME copyright)
+install(FILES ${HEDDLE_CHART_JS_LICENCE} DESTINATION share/doc/heddle RENAME copyright.chart.js)
 
 # Set-up's copy goes with an installation on this machine. It is NVIDIA's, so no package has it.
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/.deps/nvdisasm/bin/nvdisasm DESTINATION lib/heddle

@@ -2,6 +2,7 @@
 # Installs what is missing on Debian or Ubuntu, as root or through sudo. Usage: setup.sh PART...
 #   build       compilers, libraries, nvcc and nvdisasm
 #   package     what makes a Debian package
+#   browser     Chromium, for the tests of the HTML report
 #   sanitizers  clang, with its sanitizers and libFuzzer
 #   lint        the formatters and linters
 #   toolchains  CUDA 12, Numba, PyCUDA and cuda-python, which tests run programs from
@@ -107,7 +108,7 @@ disassembler() {
 build() {
   from_apt g++ binutils cmake ninja-build pkg-config python3 libcli11-dev libfmt-dev \
     libtomlplusplus-dev nlohmann-json3-dev liblz4-dev libxxhash-dev libzstd-dev zlib1g-dev \
-    libgtest-dev libgmock-dev librapidcheck-dev ocl-icd-opencl-dev
+    libgtest-dev libgmock-dev librapidcheck-dev ocl-icd-opencl-dev libjs-chart.js
   at_least "$(cmake --version | sed -n 's/^cmake version //p')" $cmake_version ||
     stop "install CMake $cmake_version or newer, and put it first on PATH."
   llvm
@@ -116,6 +117,12 @@ build() {
 }
 
 package() { from_apt dpkg-dev file; }
+
+# Ubuntu has Chromium only as a snap.
+browser() {
+  has chromium || (from_apt chromium-headless-shell fonts-dejavu-core) ||
+    echo "setup: going on without Chromium; the tests of the HTML report will fail" >&2
+}
 
 sanitizers() { from_apt clang-22 libclang-rt-22-dev llvm-22; }
 
@@ -137,6 +144,7 @@ toolchains() {
 ci() {
   build
   package
+  browser
   sanitizers
   lint
   toolchains
@@ -153,7 +161,7 @@ peers() {
 (($#)) || set -- build
 for part; do
   case $part in
-  build | package | sanitizers | lint | toolchains | ci | peers) "$part" ;;
-  *) stop "'$part' is not build, package, sanitizers, lint, toolchains, ci or peers." ;;
+  build | package | browser | sanitizers | lint | toolchains | ci | peers) "$part" ;;
+  *) stop "'$part' is not build, package, browser, sanitizers, lint, toolchains, ci or peers." ;;
   esac
 done

@@ -33,6 +33,21 @@ Words flagsOnFirstLine(std::string_view source) {
   return flags;
 }
 
+Words withTargets(const Words& own, const Words& targetFlags) {
+  if (targetFlags.empty()) return own;
+  constexpr std::array names{"-arch",      "-code",          "-gencode", "--gpu-architecture",
+                             "--gpu-code", "--generate-code"};
+  Words flags = targetFlags;
+  for (size_t at = 0; at < own.size(); ++at) {
+    const std::string name = own[at].substr(0, own[at].find('='));
+    if (std::ranges::count(names, name) == 0)
+      flags.push_back(own[at]);
+    else if (name == own[at])
+      ++at; // Its value is the next word.
+  }
+  return flags;
+}
+
 Words withDefaults(const Words& own, arch::Architecture real) {
   Words flags = own;
   const auto addUnless = [&](const std::string& flag,
@@ -110,8 +125,10 @@ bool changedSince(const Words& paths, fs::file_time_type start) {
 
 } // namespace
 
-std::string buildCudaSource(const std::string& path, arch::Architecture real) {
-  const Words flags = withDefaults(flagsOnFirstLine(readFile(path)), real);
+std::string buildCudaSource(const std::string& path, arch::Architecture real,
+                            const Words& targetFlags) {
+  const Words flags =
+      withDefaults(withTargets(flagsOnFirstLine(readFile(path)), targetFlags), real);
   // nvcc lists the headers of one input only, so a build from several is never kept.
   const bool severalInputs =
       std::ranges::any_of(flags, [](const std::string& flag) { return fs::is_regular_file(flag); });

@@ -99,6 +99,8 @@ void Launcher::declare(Arguments& arguments) {
   arguments.program(words_);
 }
 
+bool Launcher::buildsProgram() const { return isCudaSource(words_[0]); }
+
 int Launcher::exec() {
   const arch::Board board = this->board();
   setenv("HEDDLE_GPU", lastingName(gpu, board).c_str(), 1);
@@ -118,7 +120,7 @@ int Launcher::exec() {
   if (fs::is_directory(path)) return cannotStart(cannotExecute, path, "it is a folder");
 
   std::optional<std::string> built;
-  if (isCudaSource(path)) built = buildCudaSource(path, board.chip.architecture);
+  if (isCudaSource(path)) built = buildCudaSource(path, board.chip.architecture, targetFlags);
   installShim(); // After the compiler has run, since it has no use for it.
   return built ? execBytes(path, *built, words_) : execFile(path, words_);
 }

@@ -18,8 +18,11 @@ public:
   /// Throws `Error` if there is no such board, or a setting is wrong.
   arch::Board board() const { return arch::loadBoard(gpu, settings); }
 
+  bool buildsProgram() const;
+
   std::string gpu;
-  std::vector<std::string> settings; ///< Each a `KEY=VALUE` that changes the board.
+  std::vector<std::string> settings;    ///< Each a `KEY=VALUE` that changes the board.
+  std::vector<std::string> targetFlags; ///< If any, a .cu file is built with these.
 
 private:
   std::optional<unsigned> threads_;

@@ -136,7 +136,9 @@ private:
         ++word;
         break;
       }
-      const CLI::Option* option = app_.get_option_no_throw(*word++);
+      const CLI::Option* option =
+          app_.get_option_no_throw((oneDashNames_.contains(*word) ? "-" : "") + *word);
+      ++word;
       if (option && option->get_items_expected_min() > 0 && word != words.end()) ++word;
     }
     program_->assign(word, words.end());

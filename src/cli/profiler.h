@@ -2,10 +2,9 @@
 
 #include "cli/child.h"
 #include "cli/launcher.h"
+#include "cli/shared_input.h"
 #include "record/options.h"
 #include "report/metrics.h"
-
-#include <functional>
 
 namespace heddle::cli {
 
@@ -15,20 +14,29 @@ public:
   /// Declares the launcher's arguments, --set, --cache-control and those that choose launches.
   void declare(Arguments& arguments);
 
+  /// One run of the program.
+  struct Job {
+    Launcher launcher;
+    record::Options options;
+    const SharedInput* input = nullptr; ///< Without one it has our standard input.
+    bool isCaptured = false;            ///< Its output goes to the outcome, and not to ours.
+  };
   struct Outcome {
     report::Run run;    ///< What was finished, however the program ended.
     int waitStatus = 0; ///< As from waitpid.
+    std::string output, errors;
   };
-  /// Throws `Error` for a bad setting, before the program starts. `inChild` runs in the new
-  /// process, just before that becomes the program.
-  Outcome run(const std::function<void()>& inChild = {});
+
+  /// As the command line describes it. Throws `Error`.
+  Job job() const;
+  /// Throws `Error` for a bad setting, before any of them starts.
+  std::vector<Outcome> run(std::vector<Job> jobs, size_t atOnce) const;
 
   Launcher launcher;
-  record::Options options;
 
 private:
   std::string cacheControl_ = "all";
-  std::string code_;
+  std::string code_, kernel_;
   unsigned launchSkip_ = 0;
   std::optional<unsigned> launchCount_;
 };

@@ -16,7 +16,8 @@ std::string shape(Dim3 size) { return fmt::format("{}x{}x{}", size.x, size.y, si
 
 } // namespace
 
-std::string csv(const Run& run) {
+std::string csv(const Study& study) {
+  const Run& run = study.run;
   std::string out = "launch,kernel,grid,block,code";
   const Run blank{run.board, {.kernels = {{}}, .launches = {{.end = 1}}}};
   for (const Metric& metric : metrics(blank, blank.profile.launches.front()))

@@ -1,11 +1,23 @@
 #pragma once
 
-#include "report/metrics.h"
+#include "report/study/study.h"
 
 namespace heddle::report {
 
-std::string text(const Run& run);
-std::string json(const Run& run);
-std::string csv(const Run& run);
+struct Comparison;
+
+std::string text(const Study& study);
+std::string json(const Study& study);
+std::string csv(const Study& study);
+std::string html(const Study& study);
+/// Chrome's trace events, for Perfetto.
+std::string trace(const Study& study);
+
+/// So many clocks of each kernel's pipeline. Without a `start`, it picks a busy stretch.
+std::string pipelineText(const Study& study, std::optional<uint64_t> start, uint64_t clocks);
+
+std::string text(const Comparison& comparison);
+std::string json(const Comparison& comparison);
+std::string html(const Comparison& comparison);
 
 } // namespace heddle::report

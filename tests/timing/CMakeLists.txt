@@ -1,2 +1,2 @@
-heddle_unit_tests(timing DEPENDS heddle_timing heddle_report)
+heddle_unit_tests(timing DEPENDS heddle_timing)
 heddle_script_test(timing.profile profile_test.py)

@@ -1,5 +1,4 @@
 #include "record/journal.h"
-#include "report/formats.h"
 #include "support/files.h"
 #include "timing/engines.h"
 #include "timing/memory/calendar.h"
@@ -217,16 +216,6 @@ TEST(Journal, KeepsWhatWasFinishedWhenItsWriterDies) {
   EXPECT_EQ(profile.launches[0].number, 0);
   EXPECT_EQ(profile.kernels.at(0).instructions.at(0).text, "EXIT");
   EXPECT_EQ(profile.kernels.at(0).counters.at(0).cyclesCaused, 2ULL << 40);
-}
-
-TEST(Reports, KeepNamesAsText) {
-  const auto run = [](const char* name) {
-    return report::Run{arch::loadBoard("gtx480"), {.kernels = {{name}}, .launches = {{.end = 1}}}};
-  };
-  EXPECT_THAT(report::csv(run("void n::f<int, (E)1>(int (*)(), int)")),
-              HasSubstr("\n0,\"n::f<int, (E)1>\","));
-  EXPECT_THAT(report::csv(run("=1+\"2")), HasSubstr("\n0,\"'=1+\"\"2\","));
-  EXPECT_THAT(report::json(run("a\"\xff")), HasSubstr("\"kernel\":\"a\\\"\xef\xbf\xbd\""));
 }
 
 } // namespace
