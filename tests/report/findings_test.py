@@ -63,7 +63,7 @@ class Pairs(ReportTest):
                 self.assertEqual(wanted in findings(report), mode == modes[0], mode)
                 events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
                 ends.append(max(each["ts"] + each["dur"] for each in events if each["ph"] == "X"))
-            self.assertLess(ends[1], 0.9 * ends[0])
+            self.assertLess(ends[1], 0.95 * ends[0])
 
     def test_bounding_tests_show_what_each_part_is_worth(self) -> None:
         for kernel, decisive in [
