@@ -38,10 +38,14 @@ double slicesOf(const arch::Board& board) {
 }
 
 /// Atomics on one line take turns at one slice of L2. Those that move about spread over them all.
-double atomicTurns(const arch::Board& board, const record::Counts& atomics) {
-  const double turns = atomics[Count::Sectors] + atomics[Count::Collisions];
+double atomicCycles(const arch::Board& board, const record::Counts& atomics) {
+  const arch::SecondLevel& l2 = board.chip.micro->l2;
   const double repeated = ratio(atomics[Count::Repeats], atomics[Count::Transactions]);
-  return turns * std::max(repeated, ratio(1, slicesOf(board)));
+  const double collisions = atomics[Count::Collisions];
+  const double microseconds = std::max(
+      ratio((atomics[Count::Sectors] + collisions) * l2.atomicClocks, board.clocks.l2Megahertz),
+      1e-6 * (atomics[Count::Transactions] + collisions) * l2.integerAtomicPs);
+  return microseconds * board.clocks.smMegahertz * std::max(repeated, ratio(1, slicesOf(board)));
 }
 
 } // namespace
@@ -133,7 +137,7 @@ std::vector<Limit> limitsOf(const arch::Board& board, const record::Kernel& kern
        "atomic unit",
        double(atomics[Count::ThreadsOn]),
        " atomics",
-       ratio(atomicTurns(board, atomics) * micro.l2.atomicClocks, l2Clocks)},
+       atomicCycles(board, atomics)},
       {Part::DataPath,
        {},
        micro.l1.bytes ? "shared/L1 data path" : "load/store path",

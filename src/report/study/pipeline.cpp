@@ -1,6 +1,7 @@
 #include "report/study/pipeline.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace heddle::report {
 
@@ -21,8 +22,9 @@ std::optional<WarpState> Passage::stateAt(int64_t clock) const {
 }
 
 std::optional<std::pair<unsigned, unsigned>> Passage::lanesAt(int64_t clock) const {
-  const int64_t step = clock - read, steps = issue->busyCycles;
-  if (step < 0 || step >= steps) return std::nullopt;
+  if (clock < read || clock >= read + issue->busyCycles) return std::nullopt;
+  // A rate that is no power of two holds the last lanes a little longer.
+  const int64_t steps = std::bit_floor(issue->busyCycles), step = std::min(clock - read, steps - 1);
   const unsigned first = step * warpSize / steps, end = (step + 1) * warpSize / steps;
   return std::pair(first, std::max(end, first + 1) - 1);
 }

@@ -62,8 +62,9 @@ profileViews.Code = (kernel) => {
     make(kernel.isSass ? "NVIDIA's machine code" : "Heddle's machine code", machineLines, "None", (each) => each.index),
   ];
 
-  const byCost = [...instructions].sort((a, b) => b.cycles - a.cycles);
-  const isOnSameLine = (each) => (files.length ? each.source === byCost[0].source : each === byCost[0]);
-  whenShown.push(() => choose(byCost.filter(isOnSameLine)));
+  const { file, line } = kernel.lines[0] ?? {};
+  const costliest = `${files.findIndex(({ path }) => path === file)}:${line}`;
+  const isCostliest = (each) => (file ? each.source === costliest : (each.ptxLine || each.index) === line);
+  whenShown.push(() => choose(instructions.filter(isCostliest)));
   return [element("div.listings", listings.map(({ node }) => node))];
 };

@@ -39,9 +39,10 @@ class Passage {
   }
 
   lanesAt(clock) {
-    const step = clock - this.read;
-    if (step < 0 || step >= this.busy) return null;
-    const [first, end] = [step, step + 1].map((each) => Math.floor((each * lanesInWarp) / this.busy));
+    if (clock < this.read || clock >= this.read + this.busy) return null;
+    const steps = 2 ** Math.floor(Math.log2(this.busy));
+    const step = Math.min(clock - this.read, steps - 1);
+    const [first, end] = [step, step + 1].map((each) => Math.floor((each * lanesInWarp) / steps));
     return [first, Math.max(end, first + 1) - 1];
   }
 }
@@ -61,7 +62,7 @@ function schedulerTable(passages, clock) {
     if (picks.length === 0) return [[`${scheduler}`, "", "", element("span.faint", "issues nothing")]];
     return picks.map((pick) => [`${scheduler}`, `w${pick.warp}`, laneMask(pick.lanes), codeCell(pick)]);
   });
-  return table([["Scheduler"], ["Picks"], ["Lane mask"], ["Instruction"]], rows.flat(), ".dense");
+  return table([["Scheduler"], ["Picks"], ["Lane mask"], ["Instruction"]], rows.flat(), ".dense.clipped");
 }
 
 function unitTable(passages, clock, usedUnits) {
@@ -75,7 +76,8 @@ function unitTable(passages, clock, usedUnits) {
       return [label, `w${holder.warp}`, [laneMask(holder.lanes, lanes), ` ${lanes.join("–")}`], codeCell(holder)];
     });
   });
-  return table([["Lane group"], ["Holds"], ["Lanes in this clock"], ["Instruction"]], rows, ".dense");
+  const shown = rows.length <= 8 ? rows : rows.filter(([, holder]) => holder);
+  return table([["Lane group"], ["Holds"], ["Lanes in this clock"], ["Instruction"]], shown, ".dense.clipped");
 }
 
 function warpTable(passages, clock) {
@@ -85,19 +87,19 @@ function warpTable(passages, clock) {
   const rows = [...next.values()]
     .sort((a, b) => a.warp - b.warp)
     .map((passage) => {
-      const [state, from, length] = passage.spanAt(clock);
-      const doing = passage.read === clock ? element("b", "issues") : `${state.awaits}, ${from + length - clock} more`;
+      const [state] = passage.spanAt(clock);
+      const doing = passage.read === clock ? element("b", "issues") : state.awaits;
       return [`w${passage.warp}`, `${passage.block}`, [swatch(stateColour(state)), doing], codeCell(passage)];
     });
-  return table([["Warp"], ["Block"], ["Waits for"], ["Next instruction"]], rows, ".dense");
+  return table([["Warp"], ["Block"], ["Waits for"], ["Next instruction"]], rows, ".dense.clipped");
 }
 
 /** The instructions that issue around `clock`, and the stage of each in each clock. */
 function stageTable(passages, clock) {
-  const [shownClocks, shownRows] = [76, 20];
+  const [shownClocks, shownRows] = [76, 16];
   const start = clock - Math.floor(shownClocks / 2);
   const near = passages.filter((each) => each.writeBack >= start && each.fetch < start + shownClocks);
-  const firstRow = Math.max(0, near.findLastIndex((each) => each.read <= clock) - 0.7 * shownRows);
+  const firstRow = Math.max(0, near.findLastIndex((each) => each.read <= clock) - 0.75 * shownRows);
   const rows = near.slice(firstRow, firstRow + shownRows).map((passage) => {
     const cells = Array.from({ length: shownClocks }, (_, column) => {
       const stage = passage.stageAt(start + column);
@@ -164,7 +166,7 @@ profileViews.Pipeline = (kernel) => {
   const usedUnits = [...new Set(passages.map((each) => each.unit))].sort();
   const usedStates = new Set(passages.flatMap((each) => [...each.spans()].map(([state]) => state)));
   const map = new ClockMap(largest(passages.map((each) => each.warp)) + 1);
-  const [schedulers, units, warps, stages] = ["div", "div", "div.scrolled", "div"].map((each) => element(each));
+  const [schedulers, units, warps, stages] = Array.from({ length: 4 }, () => element("div"));
 
   let clock = busy;
   const input = (type) =>
@@ -199,8 +201,8 @@ profileViews.Pipeline = (kernel) => {
   );
   return [
     card("", null, controls, map.canvas, legend([...usedStates].map((state) => [stateColour(state), `${state.plain} (${state.name})`]))),
-    card(".half", "Schedulers and units", schedulers, element("p"), units),
-    card(".half", "Warps", warps),
+    card(".half", "Schedulers and units", element("div.scrolled", schedulers, element("p"), units)),
+    card(".half", "Warps", element("div.scrolled", warps)),
     card("", "Stages", stages, legend(Object.entries(stageStyles).map(([letter, [colour, name]]) => [colour, `${letter === "-" ? "·" : letter} ${name}`]))),
   ];
 };
