@@ -118,9 +118,8 @@ __global__ void partial_wave(float* data, int count) { // partial_wave
 }
 
 template <bool Fixed>
-__global__ void slow_division(float* data, float divisor) {
+__global__ void slow_division(float* data, float divisor, float inverse) {
   float x = place() + 1;
-  const float inverse = 1 / divisor;
   for (int i = 0; i < rounds; ++i) x = (Fixed ? x * inverse : x / divisor) + 1; // slow_division
   data[place()] = x;
 }
@@ -187,7 +186,7 @@ void launchAll(const cudaDeviceProp& device, float* data, const float* table) {
   cudaOccupancyMaxActiveBlocksPerMultiprocessor(&resident, partial_wave<Fixed>, 32, 48 << 10);
   const int room = sms * resident;
   partial_wave<Fixed><<<Fixed ? room : room + 1, 32, 48 << 10>>>(data, 32 * room * (room + 1));
-  slow_division<Fixed><<<wave, threads>>>(data, 3);
+  slow_division<Fixed><<<wave, threads>>>(data, 4, 0.25f);
   slow_remainder<Fixed><<<wave, threads>>>(data, 1 << 20);
   slow_function<Fixed><<<wave, threads>>>(data);
   call<Fixed><<<wave, threads>>>(data, 0.5f);

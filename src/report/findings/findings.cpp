@@ -10,7 +10,7 @@ namespace heddle::report {
 using record::Count;
 
 std::vector<Finding> findingsOf(const KernelStudy& kernel, const Study& study) {
-  constexpr double leastOfWork = 0.08, leastOfLaunch = 0.03;
+  constexpr double leastOfWork = 0.08, leastOfLaunch = 0.05;
   std::vector<Finding> all, kept;
   if (kernel.lines.empty()) return all;
   examineArithmetic(kernel, all);
