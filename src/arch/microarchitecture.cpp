@@ -36,6 +36,7 @@ Pipeline readPipeline(SettingsReader& reader) {
   pipeline.switchClocks = reader.number("sm.switch_clocks", delay);
   pipeline.warpgroupThroughput = reader.number("sm.warpgroup_throughput", {0, rate.highest});
   pipeline.fenceLatency = reader.number("sm.fence_latency", delay);
+  pipeline.guardLatency = reader.number("sm.guard_latency", delay);
   pipeline.instructionBytes = reader.number("isa.instruction_bytes", {4, 32});
   for (size_t unit = 0; unit < unitCount; ++unit)
     pipeline.groups[unit] =

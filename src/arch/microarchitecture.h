@@ -38,6 +38,7 @@ struct Pipeline {
   uint32_t switchClocks = 0;        ///< For a part of a divided warp to give way to another.
   uint32_t warpgroupThroughput = 0; ///< Multiply-adds of 16 bits a clock, for `wgmma`.
   uint32_t fenceLatency = 0;
+  uint32_t guardLatency = 0; ///< Until a new predicate can guard an instruction or a branch.
   uint32_t instructionBytes = 0;
   std::array<uint32_t, unitCount> groups{}; ///< Of lanes, that work on different instructions.
 };

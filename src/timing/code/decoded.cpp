@@ -78,8 +78,8 @@ Decoder::Decoder(const arch::Board& board, bool hasFreeArithmetic)
 }
 
 uint32_t Decoder::slotCount() const {
-  return slot::firstFree +
-         (followsControl_ ? assembler::Control::scoreboards : registerSlots_.size());
+  return slot::firstFree + (followsControl_ ? assembler::Control::scoreboards : 0) +
+         registerSlots_.size();
 }
 
 Decoded Decoder::decode(const Instruction& instruction) {
@@ -163,6 +163,12 @@ void Decoder::assignSlots(const Instruction& instruction, Decoded& decoded) {
     slotLists.push_back(slot);
   };
   const assembler::Control& control = instruction.control;
+  // NVIDIA's stall counts allow for a predicate's longer way to the scheduler, and Heddle's do not.
+  const uint32_t guardLatency =
+      followsControl_ && !isNvidias(instruction) ? chip_.micro->pipeline.guardLatency : 0;
+  const auto addPredicate = [&](const assembler::Register& name) {
+    if (guardLatency != 0 && name.file == assembler::File::Predicate) addRegister(name);
+  };
 
   decoded.firstSlot = slotLists.size();
   // A fence is on its way while the stores before it are, so it is what follows that waits for
@@ -180,6 +186,9 @@ void Decoder::assignSlots(const Instruction& instruction, Decoded& decoded) {
       slotLists.push_back(scoreboard(wait->first));
       decoded.tolerated = wait->second;
     }
+    if (instruction.guard) addPredicate(*instruction.guard);
+    if (instruction.flow == assembler::Flow::Branch)
+      std::ranges::for_each(instruction.sources, addPredicate);
   } else {
     std::ranges::for_each(instruction.sources, addRegister);
     std::ranges::for_each(instruction.results, addRegister);
@@ -190,8 +199,13 @@ void Decoder::assignSlots(const Instruction& instruction, Decoded& decoded) {
   if (followsControl_) {
     // A warp that yields lets another have the next cycle.
     decoded.stall = std::max<uint8_t>(control.stall, control.yields ? 2 : 0);
-    if (control.writeScoreboard != assembler::Control::none)
+    if (control.writeScoreboard != assembler::Control::none) {
       slotLists.push_back(scoreboard(control.writeScoreboard));
+    } else if (guardLatency != 0 && instruction.opClass <= OpClass::Fp64) {
+      std::ranges::for_each(instruction.results, addPredicate);
+      decoded.latency = std::max(decoded.latency, guardLatency);
+      decoded.resultState = record::WarpState::Wait;
+    }
     if (control.readScoreboard != assembler::Control::none)
       decoded.readSlot = scoreboard(control.readScoreboard);
   } else {

@@ -101,7 +101,12 @@ void Decoder::assignPipe(const Instruction& instruction, Decoded& decoded) const
     results *= 2;
   decoded.busy = decoded.secondBusy = busyTicks(decoded.pipe, results, throughput);
 
-  if (isUniform(instruction)) {
+  // Heddle's code has no uniform registers, into which NVIDIA's would load a fixed constant.
+  if (chip_.isa.uniformRegisters && !isNvidias(instruction) && opClass == OpClass::Constant &&
+      decoded.role == Role::Plain && step && readsConstant(*step)) {
+    decoded.pipe = decoded.secondPipe = Pipe::Uniform;
+    decoded.busy = ticksOf(1);
+  } else if (isUniform(instruction)) {
     decoded.pipe = decoded.secondPipe = Pipe::Uniform;
     decoded.busy = ticksOf(opClass == OpClass::Move ? 1 : 2);
   } else if (decoded.role == Role::Access || decoded.role == Role::Relay) {
@@ -122,6 +127,9 @@ void Decoder::assignPipe(const Instruction& instruction, Decoded& decoded) const
                                               : decoded.pipe;
     decoded.busy = decoded.secondBusy =
         2 * busyTicks(Pipe::Light, results, chip_.timing(OpClass::Fp32).throughput);
+  } else if (pipeline.hasLightLanes && !isNvidias(instruction) && opClass <= OpClass::IntAdd) {
+    // NVIDIA's code spells these as multiply-adds where that pipe has more room.
+    decoded.secondPipe = pipeOf(chip_.timing(OpClass::IntMultiply).unit);
   } else if (decoded.kind == Kind::Fp32Multiply && pipeline.specialMultiplies != 0) {
     decoded.secondPipe = pipeOf(arch::Unit::Special);
     decoded.secondBusy = busyTicks(decoded.secondPipe, results, pipeline.specialMultiplies);
