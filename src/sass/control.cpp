@@ -4,6 +4,7 @@
 #include "support/text.h"
 
 #include <algorithm>
+#include <set>
 
 namespace heddle::sass {
 namespace {
@@ -39,6 +40,29 @@ bool asksIfMasksAgree(const Statement& s) {
   return false;
 }
 
+/// Before sm_80 only the slow side of a BRA.DIV has the mask, which it passes to a WARPSYNC.
+bool waitsForWholeWarp(const Listing& listing, uint32_t address) {
+  constexpr unsigned longestSide = 64;
+  std::set<std::string_view> whole{"0xffffffff", "-0x1"}; // With the registers that hold that.
+  for (unsigned count = 0; count < longestSide; ++count, address += instructionBytes) {
+    const Line line = listing.at(address);
+    const std::string_view opcode = line.opcode();
+    if (line.operands.empty() || opcode == "BRA" || opcode == "RET") break;
+    const std::string_view last = line.operands.back();
+    if (opcode == "WARPSYNC") return whole.contains(Token(last).name);
+    if (opcode == "CALL") {
+      if (!line.mnemonic.starts_with("CALL.REL") || !line.operands[0].starts_with('`')) break;
+      address = listing.addressOf(between(last, "`(", ")")) - instructionBytes;
+    } else if ((opcode == "MOV" || line.mnemonic == "IMAD.MOV.U32") && line.guard.empty() &&
+               whole.contains(Token(last).name)) {
+      whole.insert(line.operands[0]);
+    } else {
+      whole.erase(line.operands[0]);
+    }
+  }
+  return false;
+}
+
 /// Rather than take the slow path for a warp that has parted, its lanes wait for each other.
 void awaitMembers(Statement& s, bool hasOwnMasks) {
   Value lanes = s.remaining() > 1 ? s.integer() : wholeWarp;
@@ -56,10 +80,19 @@ void branch(Statement& s) {
   const bool asksDiverged = s.take("DIV"), asksConverged = s.take("CONV");
   const bool hasOwnMasks = (asksDiverged || asksConverged) && asksIfMasksAgree(s);
   if (asksConverged && hasOwnMasks) return s.skipOperands(); // Its slow side serves any masks.
-  const Value condition = s.atPredicate() ? s.predicate() : immediate(1, 1);
-  if (asksDiverged || asksConverged) awaitMembers(s, hasOwnMasks);
-  const uint32_t target = s.setting.listing.addressOf(takeLabel(s));
-  if (asksDiverged) return;
+  Value condition = s.atPredicate() ? s.predicate() : immediate(1, 1);
+  if (s.remaining() == 0) Statement::unknownForm();
+  const bool asks = asksDiverged || asksConverged, hasMask = s.remaining() > 1;
+  const uint32_t target = s.setting.listing.addressOf(between(s.line.operands.back(), "`(", ")"));
+  const uint32_t slowSide = asksDiverged ? target : s.line.address + instructionBytes;
+  if (asks && !hasMask && !waitsForWholeWarp(s.setting.listing, slowSide)) {
+    const auto test = asksDiverged ? ir::Comparison::Ne : ir::Comparison::Eq;
+    condition = s.binary(Op::And, condition, s.compare(test, activeLanes(s), wholeWarp));
+  } else if (asks) {
+    awaitMembers(s, hasOwnMasks);
+    if (asksDiverged) return s.skipOperands();
+  }
+  takeLabel(s);
   if (condition != immediate(1, 1)) s.emit({.op = Op::Branch}, {}, {condition});
   s.transfer = {Kind::Jump, {target}};
 }
