@@ -93,11 +93,13 @@ Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
   object.module.files.push_back(object.architecture.realName() + " machine code");
   for (std::string_view row : split(text_, '\n')) {
     row = trim(row);
-    if (row.starts_with("/* 0x")) {
-      if (last) last->high = encodingOf(row);
+    const bool isBare = row.starts_with("/* 0x");
+    if (isBare && last) {
+      std::exchange(last, nullptr)->high = encodingOf(row);
     } else if (row.starts_with("/*")) {
-      next.offset = leadingHex(row.substr(2));
-      next.text = trim(between(row, "*/", ";"));
+      // nvdisasm prints only the encoding of an instruction that it cannot name.
+      next.offset = isBare ? end - start : leadingHex(row.substr(2));
+      next.text = trim(isBare ? between(row, "/*", "*/") : between(row, "*/", ";"));
       next.location.ptxFile = ownFile;
       next.location.ptxLine = next.offset / instructionBytes + 1;
       next.low = encodingOf(row);
