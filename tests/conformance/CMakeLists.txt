@@ -4,7 +4,7 @@ target_include_directories(conformance PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJEC
 target_include_directories(conformance SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(conformance PUBLIC fmt::fmt)
 
-heddle_unit_tests(conformance DEPENDS conformance libcuda.so.1 heddle_support)
+heddle_unit_tests(conformance DEPENDS conformance libcuda.so.1 heddle_sass heddle_ptx)
 target_sources(conformance_test PRIVATE replay.cpp)
 target_compile_definitions(conformance_test PRIVATE CONFORMANCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 

@@ -11,10 +11,13 @@ namespace heddle::conformance {
 
 void bypassCache() { setenv("HEDDLE_DUMP", "verify", /*replace=*/0); }
 
-void replay(const std::string& family, unsigned stride, Spread spread, const Route& route) {
+void replay(const std::string& family, unsigned stride, Spread spread, const Route& route,
+            std::span<const std::string_view> skipped) {
   bypassCache();
   if (environmentVariable("HEDDLE_CONFORMANCE") == "all") stride = 1;
   std::vector<Form> forms = formsOf(CONFORMANCE_FOLDER, family);
+  for (const std::string_view part : skipped)
+    std::erase_if(forms, [&](const Form& form) { return form.has(part); });
   std::erase_if(forms, [&, index = 0U](const Form&) mutable { return index++ % stride != 0; });
   Digests recorded = digestsOf(CONFORMANCE_FOLDER, family);
   for (const std::span<const Form> some : Batch::divide(forms)) {

@@ -29,7 +29,9 @@ void bypassCache();
 using Route = std::function<std::string(const std::string& ptx)>;
 
 /// Runs every `stride`th form of a family, or all if HEDDLE_CONFORMANCE is `all`, and fails the
-/// current test for each that does not give what the H100 gave.
-void replay(const std::string& family, unsigned stride, Spread spread, const Route& route);
+/// current test for each that does not give what the H100 gave. Forms whose text has one of
+/// `skipped` in it are left out.
+void replay(const std::string& family, unsigned stride, Spread spread, const Route& route,
+            std::span<const std::string_view> skipped = {});
 
 } // namespace heddle::conformance
