@@ -197,9 +197,9 @@ void checkDivision(Statement& s) {
   s.write(p, s.binary(Op::Or, s.binary(Op::Or, causes[0], causes[1]), causes[2]));
 }
 
-/// The angle whose sine is the sine or cosine of `turns`. Within a quarter turn of zero, changing
-/// its unit adds no error that matters.
-Value radiansForSine(Statement& s, Value turns, bool isCosine) {
+/// The sine or cosine of `turns`, as the sine of an angle within a quarter turn of zero, where
+/// changing its unit adds no error that matters. At the ends of that range it is exact.
+Value sineOfTurns(Statement& s, Value turns, bool isCosine) {
   const auto with = [&](Op op, Values sources) {
     return apply(s,
                  {.op = op,
@@ -216,18 +216,20 @@ Value radiansForSine(Statement& s, Value turns, bool isCosine) {
   else
     part = with(Op::FMax, {with(Op::FMin, {part, with(Op::FSub, {single(0.5), part})}),
                            with(Op::FSub, {single(-0.5), part})});
-  return with(Op::FMul, {part, single(2 * std::numbers::pi_v<float>)});
+  const Value sine =
+      apply(s, {.op = Op::Sin, .type = Type::F32, .rounding = Rounding::Approximate, .flush = true},
+            {with(Op::FMul, {part, single(2 * std::numbers::pi_v<float>)})});
+  const Value isPeak =
+      compare(s, Comparison::Eq, Type::F32, {with(Op::FAbs, {part}), single(0.25)});
+  return s.select(isPeak, with(Op::FMul, {part, single(4)}), sine);
 }
 
 /// Division and square root refine these estimates, and are exact only if they start close enough.
 Value estimate(Statement& s, Op op, Value a) {
+  if (op == Op::Sin || op == Op::Cos) return sineOfTurns(s, a, op == Op::Cos);
   Operation operation{
       .op = op, .type = Type::F32, .rounding = Rounding::Approximate, .flush = op != Op::Tanh};
   if (op == Op::Rcp) operation.rounding = Rounding::Nearest;
-  if (op == Op::Sin || op == Op::Cos) {
-    a = radiansForSine(s, a, op == Op::Cos);
-    operation.op = Op::Sin;
-  }
   return apply(s, operation, {a});
 }
 
