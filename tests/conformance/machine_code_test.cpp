@@ -24,9 +24,11 @@ TEST_P(MachineCode, FromPtxasMatchesTheHardware) {
 }
 
 TEST_P(MachineCode, FromOurAssemblerMatchesTheHardware) {
-  replay(GetParam().name, thinner(GetParam().stride), Spread::Varying, [](const std::string& ptx) {
-    return assembler::writeCubin(assembler::assemble(ptx::parse(ptx, "forms.ptx"), {hopper}));
-  });
+  // A thinner sample still, since nvdisasm takes a third of a second to start.
+  replay(
+      GetParam().name, 3 * thinner(GetParam().stride), Spread::Varying, [](const std::string& ptx) {
+        return assembler::writeCubin(assembler::assemble(ptx::parse(ptx, "forms.ptx"), {hopper}));
+      });
 }
 
 INSTANTIATE_TEST_SUITE_P(Replayed, MachineCode, testing::ValuesIn(families),
