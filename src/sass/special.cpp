@@ -38,6 +38,8 @@ Value specialValue(Statement& s, std::string_view name) {
     return s.binary(Op::Add, s.special(TotalSharedSize),
                     immediate(s.setting.object.reservedSharedBytes()));
   if (name == "SRZ" || name.starts_with("SR_PM")) return immediate(0, 64); // No counter runs.
+  // Code built with -G checks its stack against this. Here the access beyond it faults instead.
+  if (name == "SR_LMEMHIOFF") return immediate(0);
   if (name == "SR_SWINHI") return s.part(windowStart(s, ir::Space::Shared), 32, 1);
   if (name == "SR_CLOCKLO") return timer(s, ir::Timer::Cycles);
   if (name == "SR_CLOCKHI") return s.part(timer(s, ir::Timer::Cycles), 32, 1);

@@ -33,6 +33,9 @@ class Choice(HeddleTest):
             with self.subTest(board):
                 self.assert_prints(self.heddle("run", "--gpu", board, machine_only), ALL_RIGHT)
 
+    def test_a_debug_build_runs(self) -> None:
+        self.assert_prints(self.heddle("run", f"{machine_only}_debug"), ALL_RIGHT)
+
     def test_the_code_that_is_timed_gives_the_same_results(self) -> None:
         result = self.heddle("profile", machine_only)
         self.assertEqual((result.returncode, result.stdout), (0, ALL_RIGHT), result.stderr)
