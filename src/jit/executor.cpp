@@ -4,7 +4,13 @@
 #include "jit/runtime/block_runner.h"
 #include "jit/runtime/warp_scheduler.h"
 
+#include <algorithm>
+
 namespace heddle::jit {
+
+// A cluster's blocks mostly wait for each other, so it gives way only after each has had many
+// turns.
+constexpr unsigned clusterPatience = 64;
 
 struct Executor::State {
   BlockState block;
@@ -17,6 +23,7 @@ struct Executor::State {
   auto guarded(Work work) {
     using enum AtomicsGate::Claim;
     const AtomicsGate gate(program->layout().updatesGlobalMemory ? Shared : None);
+    Listener::current = block.listener;
     auto result = decltype(work())::Faulted;
     block.attempt([&] { result = work(); });
     return result;
@@ -64,6 +71,12 @@ Executor::Progress Executor::advance(uint32_t warp) {
 
 const Fault& Executor::fault() const { return state_->block.fault; }
 
+void Executor::runInLockstep() { state_->scheduler.isLockstep = true; }
+
+bool Executor::isIdling() const { return state_->scheduler.idleTurns() != 0; }
+
+bool Executor::reportIdling() { return state_->scheduler.reportIdling(); }
+
 Cluster::Cluster(std::vector<Executor*> members)
     : members_(std::move(members)), state_(std::make_unique<ClusterState>()) {
   for (Executor* member : members_) member->state_->block.join(*state_);
@@ -103,11 +116,9 @@ Executor::Status Cluster::run(uint64_t cluster) {
 }
 
 Executor::Status Cluster::resume() {
-  // Its blocks mostly wait for each other, so it gives way only after each has had many turns.
-  constexpr unsigned patience = 64;
   const bool mayGiveWay = mayWait(members_.front()->state_->block.program());
   for (unsigned round = 0; !running_.empty(); ++round) {
-    if (mayGiveWay && round == patience) return Executor::Status::Waiting;
+    if (mayGiveWay && round == clusterPatience) return Executor::Status::Waiting;
     for (auto member = running_.begin(); member != running_.end();) {
       const Executor::Status status = (*member)->resume();
       if (status == Executor::Status::Faulted) {
@@ -118,6 +129,18 @@ Executor::Status Cluster::resume() {
     }
   }
   return Executor::Status::Finished;
+}
+
+bool Cluster::isIdling() const {
+  return std::ranges::all_of(running_, [](const Executor* member) {
+    return member->state_->scheduler.idleTurns() >= clusterPatience;
+  });
+}
+
+bool Cluster::reportIdling() {
+  const auto member = std::ranges::find_if(running_, &Executor::reportIdling);
+  if (member != running_.end()) faulted_ = *member;
+  return member != running_.end();
 }
 
 const Fault& Cluster::fault() const { return faulted_->fault(); }

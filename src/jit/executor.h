@@ -24,11 +24,17 @@ public:
 
   /// Prepares for a launch, dropping any block in hand. `program` outlives the work.
   void bind(const Program& program, const Launch& launch, Listener* listener = nullptr);
+  /// From now on, as on a chip before Volta, lanes that leave a waiting loop wait for the rest.
+  void runInLockstep();
   /// Runs blocks `first` to `first + count - 1`, numbered with x varying fastest. A program that
   /// `mayWait` takes one block at a time.
   Status run(uint64_t first, uint64_t count);
   Status resume();
   const Fault& fault() const;
+  /// Whether the waiting block is known to do nothing, again and again, until memory changes.
+  bool isIdling() const;
+  /// Gives such a block a fault. Returns false if all its threads are at barriers instead.
+  bool reportIdling();
 
   /// For a caller that chooses the order of warps itself, in a program with probes.
   void startBlock(uint64_t block);
@@ -60,6 +66,8 @@ public:
   /// As an executor's, for one cluster. Clusters are numbered as blocks are.
   Executor::Status run(uint64_t cluster);
   Executor::Status resume();
+  bool isIdling() const;
+  bool reportIdling();
   const Fault& fault() const;
 
   /// Starts every block of a cluster, for a caller that then advances their warps itself.

@@ -12,10 +12,20 @@ class Listener {
 public:
   virtual ~Listener() = default;
 
+  /// That of the block that this thread is running, if it has one.
+  static inline thread_local Listener* current = nullptr;
+
   /// Block number `block` of the grid is about to run, with this shared memory.
   virtual void blockStarted(uint64_t /*block*/, std::span<const std::byte> /*shared*/) {}
+  /// Its last thread has exited, under `Executor::run` or `resume`.
+  virtual void blockFinished() {}
+  /// It stops with a fault at this place.
+  virtual void faulted(const ir::Location& /*location*/) {}
   /// Some lanes of `warp` reach a probe. It may set the probe's results, or throw `Fault`.
   virtual void probe(uint32_t warp, const NativeCall& call) = 0;
+  /// The lane in hand of a bulk copy or texture op is about to access these bytes.
+  virtual void reached(const NativeCall& /*call*/, ir::Space /*space*/, uint64_t /*address*/,
+                       uint64_t /*bytes*/, bool /*isWrite*/) {}
   /// Whether lanes that go round a waiting loop keep the rest of their warp from running, as a
   /// reconvergence stack does.
   virtual bool loopsHoldWarp() const { return false; }

@@ -114,7 +114,7 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
     canonicaliseNans(function);
     lowerControl(function);
     breakUpIfHuge(function);
-    insertYields(function);
+    insertYields(function, mayBeLockstep(kernel));
     dropUnreadResults(function);
     insertRendezvous(function, geometry, &function == &kernel.entry());
     splitAtSuspensions(function);

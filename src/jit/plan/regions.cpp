@@ -21,7 +21,7 @@ namespace {
 Exit::Kind exitKind(const Instruction& suspension) {
   switch (suspension.op) {
   case Op::Pause: return Exit::Pause;
-  case Op::Yield: return suspension.mode != 0 ? Exit::Spin : Exit::Poll;
+  case Op::Yield: return std::array{Exit::Poll, Exit::Spin, Exit::Jump}[suspension.mode];
   case Op::Rendezvous: return suspension.sources.size() > 1 ? Exit::Exchange : Exit::WarpSync;
   case Op::ClusterArrive: return Exit::ClusterArrive;
   case Op::ClusterWait: return Exit::ClusterWait;

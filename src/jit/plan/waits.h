@@ -2,7 +2,7 @@
 
 #include "jit/runtime/geometry.h"
 
-#include "ir/function.h"
+#include "ir/kernel.h"
 
 // Finds where a thread may have to wait for others outside a block barrier. Functions must be as
 // `lowerControl` leaves them.
@@ -12,8 +12,19 @@ namespace heddle::jit {
 /// values from an exchange, and takes its lanes from the scheduler.
 inline constexpr uint64_t acrossPaths = 1;
 
-/// Ends each loop that may wait on another thread or the host with `Op::Yield`.
-void insertYields(ir::Function& function);
+/// Whether its target is from before the lanes of a warp could progress independently.
+inline bool mayBeLockstep(const ir::Kernel& kernel) { return kernel.target < 70; }
+
+/// The `mode` of `Op::Yield`, whose `index` numbers its loop. That becomes `Exit::callee`.
+enum class YieldKind : uint8_t {
+  Poll,
+  Spin,
+  Rejoin, ///< A jump out of either, where lanes in lockstep wait for those still going round.
+};
+
+/// Ends each loop that may wait on another thread or the host, or never end, with `Op::Yield`. If
+/// that has an operand, it is false after a round that was idle; see idle_rounds.h.
+void insertYields(ir::Function& function, bool isLockstep);
 
 /// Puts `Op::Rendezvous` before each collective whose members may not arrive together.
 /// `startsConverged` is true of a kernel, and false of a function that it calls.

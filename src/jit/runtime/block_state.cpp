@@ -105,6 +105,7 @@ void BlockState::record(Fault newFault, uint32_t group, unsigned lane,
   fault.block = block();
   fault.thread = threadAt(group, lane);
   fault.where = program_->describe(location);
+  if (listener) listener->faulted(location);
 }
 
 } // namespace heddle::jit

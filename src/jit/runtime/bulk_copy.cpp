@@ -22,18 +22,25 @@ constexpr unsigned chunkBytes = 16;
 /// One end of a copy.
 class Side {
 public:
-  Side(const ThreadMemory& memory, Space space, Use use)
-      : memory_(memory), space_(space), use_(use) {}
+  Side(const NativeCall& call, const ThreadMemory& memory, Space space, Use use)
+      : call_(call), memory_(memory), space_(space), use_(use) {}
 
-  std::byte* locate(uint64_t address, uint64_t bytes, uint64_t alignment = 1) {
+  void checkAlignment(uint64_t address, uint64_t bytes, uint64_t alignment) const {
     if (address % alignment != 0)
       memory_.refuse(Fault::Kind::MisalignedAddress, space_, address, bytes, use_);
+  }
+
+  std::byte* locate(uint64_t address, uint64_t bytes, uint64_t alignment = 1) {
+    checkAlignment(address, bytes, alignment);
+    if (Listener::current)
+      Listener::current->reached(call_, space_, address, bytes, use_ != Use::Read);
     if (int64_t(address) >= range_.begin && int64_t(address) <= range_.end - int64_t(bytes))
       return reinterpret_cast<std::byte*>(address + range_.delta);
     return memory_.locate(space_, address, bytes, use_, range_);
   }
 
 private:
+  const NativeCall& call_;
   const ThreadMemory& memory_;
   const Space space_;
   const Use use_;
@@ -44,9 +51,9 @@ uint64_t copyRun(const NativeCall& call, const ThreadMemory& memory, Space space
   const uint64_t bytes = call.sources[2][call.lane];
   if (bytes % chunkBytes != 0) refuse("a bulk copy whose size is no multiple of 16 bytes");
   if (bytes == 0) return 0;
-  const std::byte* from = Side(memory, call.operation.modeAs<Space>(), Use::Read)
+  const std::byte* from = Side(call, memory, call.operation.modeAs<Space>(), Use::Read)
                               .locate(call.sources[1][call.lane], bytes, chunkBytes);
-  std::byte* to = Side(memory, space, Use::Write).locate(start, bytes, chunkBytes);
+  std::byte* to = Side(call, memory, space, Use::Write).locate(start, bytes, chunkBytes);
   if (const auto form = detailAs<BulkForm>(call.operation); form.reduces)
     Reduction{form.reduction, call.operation.type, call.operation.flush}.apply(to, {from, bytes});
   else
@@ -59,8 +66,8 @@ class BoxCopy {
 public:
   BoxCopy(const NativeCall& call, const ThreadMemory& memory, Space space, uint64_t start)
       : form_(detailAs<BulkForm>(call.operation)), isLoad_(isShared(space)), start_(start),
-        shared_(memory, isLoad_ ? space : Space::Shared, isLoad_ ? Use::Write : Use::Read),
-        global_(memory, Space::Global, isLoad_ ? Use::Read : Use::Write) {
+        shared_(call, memory, isLoad_ ? space : Space::Shared, isLoad_ ? Use::Write : Use::Read),
+        global_(call, memory, Space::Global, isLoad_ ? Use::Read : Use::Write) {
     memory.read(call.sources[1][call.lane], &map_, sizeof map_);
     readMap();
     const unsigned offsets = form_.isIm2col && isLoad_ ? rank_ - 2 : 0;
@@ -72,7 +79,7 @@ public:
       offsets_[1 + index] = call.sources[2 + rank_ + index][call.lane] & 0xffff;
     if (corner_[0] * unitBytes_ % chunkBytes != 0)
       refuse("a tensor copy whose box starts at no multiple of 16 bytes");
-    shared_.locate(start_, chunkBytes, swizzleRowBytes);
+    shared_.checkAlignment(start_, chunkBytes, swizzleRowBytes);
   }
 
   uint64_t run() {

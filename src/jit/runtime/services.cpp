@@ -171,7 +171,6 @@ uint64_t readClock(ir::Timer timer, const Launch& launch) {
 }
 
 void native(Request& request) {
-  const FlushMode mode(false);
   const Site& site = request.site;
   const std::span<NativeCall::Lanes> rows(request.state.scratch);
   const NativeCall call{site.operation,
@@ -180,9 +179,10 @@ void native(Request& request) {
                         rows.first(site.sources),
                         rows.subspan(site.sources, site.results),
                         request.lane};
+  if (site.operation.op == Op::Probe) return request.state.listener->probe(request.group, call);
+  const FlushMode mode(false);
   switch (site.operation.op) {
   case Op::Trap: throw Fault{Fault::Kind::Trap, "trap"};
-  case Op::Probe: return request.state.listener->probe(request.group, call);
   case Op::HostCall: return callHost(request, call);
   case Op::BulkCopy:
   case Op::TensorCopy:

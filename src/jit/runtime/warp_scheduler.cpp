@@ -44,10 +44,18 @@ void WarpScheduler::startBlock() {
   }
   state_.cluster->liveThreads += liveWarps_ * warpSize;
   barriers_ = {};
+  watch_.start(liveWarps_);
   if (state_.program().layout().hasCalls) stacks_.reset(size_t{liveWarps_} * warpSize);
 }
 
 Executor::Status WarpScheduler::run() {
+  const Executor::Status status = runWarps();
+  if (status == Executor::Status::Waiting) watch_.endTurn();
+  if (status == Executor::Status::Finished && state_.listener) state_.listener->blockFinished();
+  return status;
+}
+
+Executor::Status WarpScheduler::runWarps() {
   for (impatience_ = 0; liveWarps_ != 0;) {
     if (impatience_ >= patience) return Executor::Status::Waiting;
     bool ran = false;
@@ -70,19 +78,29 @@ Executor::Progress WarpScheduler::advance(uint32_t warp) {
   return ran ? Executor::Progress::Ran : Executor::Progress::Blocked;
 }
 
+void WarpScheduler::startTurn(Warp& warp, uint32_t inCluster) {
+  const auto isLooping = [&](uint32_t loop) {
+    return std::ranges::any_of(warp.fibers, [&](const Fiber& fiber) {
+      return fiber.state == Fiber::Yielded && fiber.exit->callee == loop &&
+             (fiber.exit->kind == Exit::Spin || fiber.exit->kind == Exit::Poll);
+    });
+  };
+  for (Fiber& fiber : warp.fibers)
+    if (fiber.state == Fiber::AtLoopExit && !isLooping(fiber.key)) fiber.state = Fiber::Ready;
+  for (Fiber& fiber : warp.fibers)
+    if (fiber.state == Fiber::Yielded ||
+        (fiber.state == Fiber::AtCluster && (fiber.lanes & inCluster) == 0))
+      fiber.state = Fiber::Ready;
+  regroup(warp);
+}
+
 bool WarpScheduler::runWarp(uint32_t index) {
   Warp& warp = warps_[index];
   if (warp.alive == 0) return false;
   // Lanes that yielded wait for the others' turn to end, and a pause does not end it.
   const bool isNewTurn = std::ranges::none_of(
       warp.fibers, [](const Fiber& fiber) { return fiber.state <= Fiber::Ready; });
-  if (isNewTurn) {
-    for (Fiber& fiber : warp.fibers)
-      if (fiber.state == Fiber::Yielded ||
-          (fiber.state == Fiber::AtCluster && (fiber.lanes & arrivedInCluster(warp)) == 0))
-        fiber.state = Fiber::Ready;
-    regroup(warp);
-  }
+  if (isNewTurn) startTurn(warp, arrivedInCluster(warp));
 
   bool ran = false;
   for (isPaused_ = false; !warp.fibers.empty() && !isPaused_;) {
@@ -110,6 +128,7 @@ bool WarpScheduler::runWarp(uint32_t index) {
 void WarpScheduler::step(uint32_t index, Fiber fiber) {
   Warp& warp = warps_[index];
   state_.released = warp.released;
+  watch_.ran(index, fiber.lanes);
   const uint32_t count = state_.program().region(fiber.region)(&state_, index, fiber.lanes);
   warp.alive &= ~fiber.lanes;
   for (const Departure& departure : std::span(state_.departures, count)) {
@@ -169,7 +188,12 @@ void WarpScheduler::depart(uint32_t index, Fiber fiber, const Departure& departu
   };
 
   switch (exit.kind) {
-  case Exit::Jump: return add(warp, fiber);
+  case Exit::Jump:
+    if (isLockstep && exit.callee != 0) { // It leaves the waiting loop of that number.
+      fiber.state = Fiber::AtLoopExit;
+      fiber.key = exit.callee;
+    }
+    return add(warp, fiber);
   case Exit::Pause: isPaused_ = true; return add(warp, fiber);
   case Exit::Spin:
   case Exit::Poll: {
@@ -177,6 +201,9 @@ void WarpScheduler::depart(uint32_t index, Fiber fiber, const Departure& departu
     const bool isStuck =
         exit.kind == Exit::Spin && last.exit == departure.exit && last.lanes == departure.lanes;
     impatience_ += isStuck ? costOfSpinning : 1;
+    watch_.yielded(index, departure.lanes, [&](unsigned lane) {
+      return exit.operandCount == 0 || operand(index, exit, 0, lane) != 0;
+    });
     isPaused_ = state_.listener && state_.listener->loopsHoldWarp();
     if (!isPaused_) fiber.state = Fiber::Yielded;
     return add(warp, fiber);
@@ -302,6 +329,27 @@ void WarpScheduler::releaseCluster() {
   cluster.arrivedThreads = 0;
   ++cluster.phase;
   if (state_.listener) state_.listener->clusterBarrierOpened();
+}
+
+bool WarpScheduler::reportIdling() {
+  for (uint32_t index = 0; index < warps_.size(); ++index) {
+    const std::vector<Fiber>& fibers = warps_[index].fibers;
+    const auto fiber = std::ranges::find_if(
+        fibers, [&](const Fiber& own) { return (own.lanes & watch_.idleLanes(index)) != 0; });
+    if (fiber == fibers.end() || !fiber->exit) continue;
+    const bool holdsLanes = std::ranges::any_of(warps_, [](const Warp& warp) {
+      return std::ranges::count(warp.fibers, Fiber::AtLoopExit, &Fiber::state) != 0;
+    });
+    const char* what =
+        holdsLanes
+            ? "deadlock: before compute capability 7.0, lanes that leave a loop cannot go on "
+              "until the rest of their warp does, and those spin for ever"
+            : "deadlock: threads spin for ever, as nothing is left to change what they wait for";
+    state_.record({Fault::Kind::Deadlock, what}, index, std::countr_zero(fiber->lanes),
+                  fiber->exit->location);
+    return true;
+  }
+  return false;
 }
 
 void WarpScheduler::reportDeadlock() {

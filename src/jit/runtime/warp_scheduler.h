@@ -2,6 +2,7 @@
 
 #include "jit/executor.h"
 #include "jit/runtime/call_stacks.h"
+#include "jit/runtime/idle_watch.h"
 
 namespace heddle::jit {
 
@@ -13,8 +14,14 @@ public:
   explicit WarpScheduler(BlockState& state) : state_(state) {}
 
   void startBlock();
+  /// One turn of the block.
   Executor::Status run();
   Executor::Progress advance(uint32_t warp);
+  uint64_t idleTurns() const { return watch_.idleTurns(); }
+  /// Records a fault for some lanes that idle, if it has any.
+  bool reportIdling();
+
+  bool isLockstep = false;
 
 private:
   static constexpr unsigned barrierCount = 16;
@@ -27,13 +34,14 @@ private:
       Ready,
       Yielded,
       AtRendezvous,
+      AtLoopExit,
       AtBarrier,
       BarrierCounted,
       AtCluster
     };
     State state = Ready;
     uint32_t lanes = 0, region = 0, depth = 0;
-    uint32_t key = 0;           ///< The members of a rendezvous, or the number of a barrier.
+    uint32_t key = 0; ///< The members of a rendezvous, or the number of a barrier or loop.
     const Exit* exit = nullptr; ///< What it waits at.
 
     /// Takes the other's lanes if they are at the same place.
@@ -51,6 +59,8 @@ private:
     uint32_t count = 0;                 ///< Of true predicates.
   };
 
+  Executor::Status runWarps();
+  static void startTurn(Warp& warp, uint32_t inCluster);
   bool runWarp(uint32_t index);
   void step(uint32_t index, Fiber fiber);
   void depart(uint32_t index, Fiber fiber, const Departure& departure);
@@ -71,6 +81,7 @@ private:
   std::vector<Warp> warps_;
   std::array<Barrier, barrierCount> barriers_;
   CallStacks stacks_;
+  IdleWatch watch_;
   uint32_t liveWarps_ = 0;
   uint32_t impatience_ = 0;
   bool isPaused_ = false;

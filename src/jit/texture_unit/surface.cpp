@@ -1,5 +1,6 @@
 // Loads, stores and reductions on surfaces.
 #include "ir/texture.h"
+#include "jit/listener.h"
 #include "jit/texture_unit/unit.h"
 
 #include <fmt/core.h>
@@ -102,6 +103,9 @@ private:
       place[axis] = std::clamp<int64_t>(place[axis], 0, last[axis]);
     }
     const uint64_t offset = (place[2] * image_.height + place[1]) * image_.pitch + place[0];
+    if (Listener::current)
+      Listener::current->reached(call_, ir::Space::Global, image_.address + offset, bytes_,
+                                 !values_.empty());
     if (offset + bytes_ > reachable_) faultOnTexel(image_.address + offset);
     return reinterpret_cast<T*>(image_.address + offset);
   }

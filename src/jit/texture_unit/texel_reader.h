@@ -1,5 +1,6 @@
 #pragma once
 
+#include "jit/listener.h"
 #include "jit/texture_unit/filter.h"
 #include "jit/texture_unit/unit.h"
 
@@ -65,7 +66,7 @@ public:
     if (image_ == &texture_.levels[level]) return;
     image_ = &texture_.levels[level];
     reachable_ = reachableBytes(call_, *image_, false);
-    isWhole_ = reachable_ >= format_.bytes() &&
+    isWhole_ = !Listener::current && reachable_ >= format_.bytes() &&
                endOf(image_->width - 1, image_->height * image_->slices - 1) <= reachable_;
   }
 
@@ -110,9 +111,11 @@ private:
   }
 
   void check(unsigned lane, uint64_t x, uint64_t row) const {
-    if (endOf(x, row) <= reachable_) return;
+    const uint64_t address = image_->address + endOf(x, row) - format_.bytes();
     call_.lane = lane;
-    faultOnTexel(image_->address + endOf(x, row) - format_.bytes());
+    if (Listener::current)
+      Listener::current->reached(call_, ir::Space::Global, address, format_.bytes(), false);
+    if (endOf(x, row) > reachable_) faultOnTexel(address);
   }
 
   template <class Word, unsigned count>
@@ -160,7 +163,7 @@ private:
   std::array<int32_t, 4> border_{};
   const Image* image_ = nullptr;
   uint64_t reachable_ = 0;
-  bool isWhole_ = false; ///< All of the image is reachable.
+  bool isWhole_ = false; ///< All of the image is reachable, and nobody listens.
 };
 
 } // namespace heddle::jit::batch
