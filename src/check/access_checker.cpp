@@ -1,8 +1,7 @@
 #include "check/access_checker.h"
 
-#include "jit/runtime/context.h"
-
-#include <fmt/core.h>
+#include "check/races.h"
+#include "check/sweep.h"
 
 #include <algorithm>
 
@@ -11,460 +10,251 @@ namespace {
 
 using ir::Space;
 
-constexpr uint8_t wholeWord = lowMask(wordBytes);
-constexpr uint64_t widestAccess = 32;
-
-/// Whether two unordered accesses, of which one writes, make a race.
-bool conflicts(Actor one, bool oneWrites, Actor other, bool otherWrites, bool isSameBlock) {
-  if (one.isStrong() && other.isStrong())
-    return !isSameBlock && (one.is(Strength::BlockAtomic) || other.is(Strength::BlockAtomic)) &&
-           !one.is(Strength::Volatile) && !other.is(Strength::Volatile);
-  if (one.isStrong()) return conflicts(other, otherWrites, one, oneWrites, isSameBlock);
-  if (one.is(Strength::Agreed) && !otherWrites) return false;
-  if (!other.isStrong()) return true;
-  // A plain look before a compare-and-swap or the like is the usual way to write one.
-  if (!oneWrites) return other.is(Strength::Sum);
-  // So is code that makes its accesses volatile once a single warp is left.
-  return !other.is(Strength::Volatile) || !isSameBlock ||
-         one.thread / warpSize != other.thread / warpSize;
+Manner mannerOf(const Site& site, bool isWrite) {
+  if (site.isStrong())
+    return site.strength == Strength::BlockAtomic ? Manner::Plain : Manner::Coherent;
+  const bool isCopy = site.role == Site::CopyIn || (site.barrierRow && !site.isOfMbarrier());
+  return isWrite && isCopy ? Manner::Async : Manner::Plain;
 }
 
-/// A read whose value is not stored, as before an atomic that may not be needed.
-bool isGlance(CheckedKernel& kernel, Actor read) {
-  return kernel.sites[read.site].role == Site::Load && kernel.flowOf(read.site).sinks.empty();
-}
-
-/// Byte `index` of what a lane stores.
-std::byte storedByte(const Site& site, const jit::NativeCall& call, unsigned lane, uint64_t index) {
-  const unsigned size = bytesOf(site.operation.type);
-  return static_cast<std::byte>(call.sources[1 + index / size][lane] >> 8 * (index % size));
+Channels channelsOf(const Footprint& footprint) {
+  Channels channels = 0;
+  forEachBit(footprint.distinctReaders(),
+             [&](uint32_t lane) { channels |= channelOf(footprint.address(lane)); });
+  return channels;
 }
 
 } // namespace
 
-AccessChecker::AccessChecker(Run& run, Launch& launch, BlockOrder& order, const jit::Launch& view)
-    : run_(run), launch_(launch), order_(order), addressBase_(view.addressBase),
-      sharedWindow_(jit::windowOf(Space::Shared, launch.kernel.code.addressBits)),
-      sharedEnd_(launch.kernel.code.dynamicSharedStart + view.dynamicSharedBytes),
-      sharedVariables_(launch.kernel.sharedVariables), freshStates_(ceilDiv(sharedEnd_, wordBytes)),
-      sharedShadow_(sharedEnd_), suspects_(ceilDiv(launch.block.volume(), warpSize)),
-      lastRegions_(launch.kernel.sites.size()) {
-  if (view.dynamicSharedBytes != 0 || sharedVariables_.empty())
-    sharedVariables_.push_back(
-        {"", launch.kernel.code.dynamicSharedStart, view.dynamicSharedBytes});
-  std::vector<uint8_t> inside(freshStates_.size());
-  for (const SharedVariable& variable : sharedVariables_)
-    markWritten(inside.data(), variable.address, variable.address + variable.bytes);
-  for (size_t word = 0; word < inside.size(); ++word)
-    freshStates_[word] = word < launch.kernel.reservedSharedBytes / wordBytes
-                             ? wholeWord
-                             : (wholeWord & ~inside[word]) << Shadow::outsideShift;
-}
-
-void AccessChecker::start(uint32_t block, std::span<const std::byte> shared) {
-  block_ = block;
-  shared_ = shared;
-  std::ranges::copy(freshStates_, sharedShadow_.states);
-  for (std::vector<Suspect>& suspects : suspects_) suspects.clear();
+Access AccessChecker::begin(uint32_t warp, uint32_t index, bool isWrite, Time time) const {
+  const Site& site = view_.launch.kernel.sites[index];
+  return {site, index, warp, isWrite,
+          Cell::of(time, index % Cell::siteCount, mannerOf(site, isWrite), warp * warpSize)};
 }
 
 void AccessChecker::access(uint32_t warp, const jit::NativeCall& call) {
-  const Site& site = launch_.kernel.sites[call.operation.index];
-  Request request{site, call, warp, site.role != Site::Load, site.operation.space};
-  if (!suspects_[warp].empty()) followSuspects(request);
-  const bool isStrong = site.strength != Strength::Plain;
-  const bool mayBeGlobal = site.operation.space != Space::Shared;
-  if (site.releases) order_.fence(warp, site.operation.scope != ir::Scope::Block);
-  if (site.acquires) order_.acquire(warp, mayBeGlobal);
-  check(request);
-  if (isStrong && request.isWrite) order_.signal(warp, mayBeGlobal);
+  const uint32_t index = call.operation.index, lanes = call.mask;
+  const Site& site = view_.launch.kernel.sites[index];
+  garbage_.follow(warp, index, lanes);
+  if (site.releases) view_.fence(warp, site.operation.scope);
+  Access access = begin(warp, index, site.role != Site::Load, view_.order.stamp());
+  access.call = &call;
+  const uint64_t offset = site.operation.offset;
+  check(access, {call.sources[0], site.operation.space, site.addressBits, offset}, lanes);
 }
 
-void AccessChecker::copy(uint32_t warp, const jit::NativeCall& call) {
-  const Site& site = launch_.kernel.sites[call.operation.index];
-  if (site.role == Site::CopyIn) {
-    Request to{site, call, warp, true, Space::Shared},
-        from{site, call, warp, false, Space::Global, 1};
-    to.strength = Strength::Async;
-    check(to);
-    // A copy that reads fewer bytes than it writes is checked only at its destination.
-    if (call.sources.size() > 2)
-      forEachBit(from.lanes, [&](uint32_t lane) {
-        if (call.sources[2][lane] != site.bytes) from.lanes &= ~(1U << lane);
-      });
-    return check(from);
-  }
-
-  const bool toShared = site.operation.space == Space::Shared;
-  if (site.role == Site::BoxCopy) {
-    if (toShared) return markWritten(sharedShadow_.states, 0, sharedEnd_);
-    for (auto& [address, region] : run_.regions.all()) region.isAllWritten = true;
-    return;
-  }
-  forEachBit(static_cast<uint32_t>(call.mask), [&](uint32_t lane) {
-    const uint64_t to = call.sources[0][lane], bytes = call.sources[2][lane];
-    if (toShared)
-      markWritten(sharedShadow_.states, to, std::min(to + bytes, sharedEnd_));
-    else if (Region* region = run_.regions.holding(to, bytes))
-      region->markWritten(to, to + bytes);
-  });
-}
-
-void AccessChecker::check(Request& request) {
-  if (std::exchange(regionsVersion_, run_.regions.version()) != run_.regions.version())
-    std::ranges::fill(lastRegions_, nullptr);
-  request.access = {block_,
-                    order_.stamp(),
-                    {.thread = request.warp * warpSize,
-                     .strength = static_cast<uint32_t>(request.strength),
-                     .site = std::min(request.call.operation.index, Actor::lastSite)}};
-  for (uint32_t lanes = request.lanes; lanes != 0;) {
-    select(request, std::countr_zero(lanes));
-    if (!enter(request))
-      lanes &= lanes - 1;
-    else if (request.isWrite)
-      lanes = sweep<true>(request, lanes);
-    else
-      lanes = sweep<false>(request, lanes);
-  }
-  if (request.garbageLanes != 0) suspect(request);
-}
-
-bool AccessChecker::isInWindow(uint64_t address) const {
-  return address - (sharedWindow_ - 2 * jit::windowBytes) < 3 * jit::windowBytes;
-}
-
-uint64_t AccessChecker::genericAddress(const Request& request, unsigned lane) const {
-  const uint64_t address =
-      (request.call.sources[request.row][lane] + request.site.operation.offset) &
-      lowMask(request.addressBits());
-  if (request.space == Space::Shared) {
-    // One that is far out stays inside the window, and as aligned as it was.
-    return sharedWindow_ +
-           std::min(address, jit::windowBytes - widestAccess + address % widestAccess);
-  }
-  const bool hasBase =
-      request.addressBits() == 32 && !(request.space == Space::Generic && isInWindow(address));
-  return hasBase ? addressBase_ + address : address;
-}
-
-void AccessChecker::select(Request& request, unsigned lane) const {
-  request.address = genericAddress(request, lane);
-  request.access.actor.thread = request.warp * warpSize + lane;
-  request.access.actor.bytes = lowMask(std::min(request.bytes, wordBytes))
-                               << request.address % wordBytes;
-}
-
-/// Finds the memory of the lane in hand. Returns false if there is none to sweep.
-bool AccessChecker::enter(Request& request) {
-  const uint64_t offset = request.address - sharedWindow_;
-  request.region = nullptr;
-  if ((request.address & (request.bytes - 1)) != 0)
-    reportAddress(Kind::Misaligned, request);
-  else if (offset >= jit::windowBytes)
-    return !isInWindow(request.address) && enterRegion(request); // The executor checks the rest.
-  else if (offset + request.bytes > sharedEnd_)
-    reportAddress(Kind::OutOfBounds, request);
-  else
-    return true;
-  return false;
-}
-
-Region* AccessChecker::enterRegion(Request& request) {
-  Region*& region = lastRegions_[request.call.operation.index];
-  if (!region || !region->allocation.holds(request.address, request.bytes)) {
-    region = run_.regions.holding(request.address, request.bytes);
-    if (!region) {
-      const Region* near = run_.regions.near(request.address);
-      const bool isFreed = near && near->release && near->allocation.holds(request.address, 1);
-      reportAddress(isFreed ? Kind::UseAfterFree : Kind::OutOfBounds, request);
-      return nullptr;
-    }
-    region->noteUser(launch_.moment);
-    std::erase_if(region->transfers, [&](const Region::Transfer& transfer) {
-      return run_.streams.precedes(transfer.moment, launch_.moment.stream);
+void AccessChecker::copyIn(uint32_t warp, const jit::NativeCall& call) {
+  const uint32_t index = call.operation.index, lanes = call.mask;
+  const Site& site = view_.launch.kernel.sites[index];
+  garbage_.follow(warp, index, lanes);
+  view_.order.startCopy(warp);
+  Access from = begin(warp, index, false, view_.order.stamp());
+  const Addresses sources{call.sources[1], Space::Global, site.sourceAddressBits, 0};
+  uint32_t whole = lanes;
+  if (call.sources.size() > 2)
+    forEachBit(lanes, [&](uint32_t lane) {
+      const uint64_t bytes = call.sources[2][lane];
+      if (bytes >= site.bytes) return;
+      whole &= ~(1U << lane);
+      checkRange(from, lane, view_.generic(Space::Global, sources.bits, sources.row[lane]), bytes);
     });
-  }
-  return request.region = region;
+
+  // Garbage stays garbage in shared memory.
+  Access to = begin(warp, index, true, view_.order.stamp());
+  if (whole != 0) to.skippedLanes = check(from, sources, whole);
+  check(to, {call.sources[0], Space::Shared, site.addressBits, 0}, lanes);
 }
 
-/// Records the accesses of `lanes`, from the one in hand, for as long as they stay in its memory.
-/// Returns the lanes that are left. Nearly all the checker's time goes here, so it works on local
-/// values and leaves whatever looks unusual to `inspect`.
-template <bool isWrite>
-uint32_t AccessChecker::sweep(Request& request, uint32_t lanes) {
-  const Region* region = request.region;
-  const Shadow& shadow = region ? request.region->shadow() : sharedShadow_;
-  Access* const writes = shadow.writes;
-  Reads* const reads = shadow.reads;
-  uint8_t* const states = region && region->isAllWritten ? nullptr : shadow.states;
-  const bool hasTransfers = region && !region->transfers.empty();
+void AccessChecker::expect(uint32_t warp, const jit::NativeCall& call) {
+  const uint32_t index = call.operation.index;
+  garbage_.follow(warp, index, call.mask);
+  if (view_.launch.kernel.sites[index].barrierRow) view_.order.startCopy(warp);
+  expected_ = {warp, index, view_.order.stamp()};
+}
 
-  const uint64_t* const sources = request.call.sources[request.row];
-  const uint64_t base = region ? region->base() : sharedWindow_, bytes = request.bytes;
-  const uint64_t addressMask = lowMask(request.addressBits());
-  const uint64_t bias = request.address - base - sources[std::countr_zero(lanes)];
-  const uint64_t first = region ? region->allocation.address - base : 0;
-  const uint64_t room = (region ? region->allocation.bytes : sharedEnd_) - bytes;
-  const uint64_t wordCount = ceilDiv(bytes, wordBytes), misalignment = base & (bytes - 1);
-  const uint32_t lowBytes = lowMask(std::min<uint64_t>(bytes, wordBytes));
+void AccessChecker::reach(const jit::NativeCall& call, Space space, uint64_t address,
+                          uint64_t bytes, bool isWrite) {
+  Access access = begin(expected_.warp, expected_.index, isWrite, expected_.time);
+  access.call = &call;
+  checkRange(access, call.lane, view_.generic(space, 64, address), bytes);
+}
 
-  const Horizon horizon = order_.horizon(request.warp, !region);
-  const uint32_t block = block_, time = request.access.time;
-  const Actor common{.thread = request.warp * warpSize,
-                     .strength = request.access.actor.strength,
-                     .site = request.access.actor.site};
-  const bool isCoherent = common.isCoherent(), usesContents = !isWrite || common.isStrong();
-
-  uint64_t previous = ~0ULL, beforeThat = ~0ULL;
-  for (; lanes != 0; lanes &= lanes - 1) {
-    const unsigned lane = std::countr_zero(lanes);
-    const uint64_t offset = (sources[lane] + bias) & addressMask;
-    if (offset - first > room || ((offset + misalignment) & (bytes - 1)) != 0) break;
-    // Only two readers are remembered.
-    if (!isWrite && offset == previous && offset == beforeThat && request.garbageLanes == 0)
-      continue;
-    beforeThat = std::exchange(previous, offset);
-
-    const uint32_t mask = lowBytes << offset % wordBytes;
-    const Actor actor = common.with(lane, mask);
-    bool isUsual = !hasTransfers, agrees = false;
-    const uint64_t begin = offset / wordBytes, end = begin + wordCount;
-    for (uint64_t word = begin; word != end; ++word) {
-      const Access& write = writes[word];
-      if (states && usesContents) isUsual &= (states[word] & mask) != 0;
-      isUsual &= horizon.covers(write.block, write.time, write.actor, actor) ||
-                 (isCoherent && write.actor.isCoherent());
-      if constexpr (isWrite) {
-        const auto& [read, second] = reads[word];
-        isUsual &= (!states || (states[word] >> Shadow::outsideShift & mask) == 0) &&
-                   horizon.covers(read.block, read.time, read.actor, actor) &&
-                   (second.bytes == 0 || horizon.covers(read.block, read.time, second, actor));
-      }
-    }
-    if (!isUsual) [[unlikely]]
-      agrees = inspect(request, lane, shadow, begin, end);
-
-    for (uint64_t word = begin; word != end; ++word) {
-      if constexpr (isWrite) {
-        Access& write = writes[word];
-        // A fresh plain write is worth more, since it can race with the strong ones to come.
-        if (!common.isStrong() || write.actor.isStrong() ||
-            horizon.hasPassed(write.block, write.time) || write.block != block)
-          write = {block, time, actor};
-        if (agrees) write.actor.strength = static_cast<uint32_t>(Strength::Agreed);
-        if (states) states[word] |= mask;
-      } else {
-        // Of two blocks' reads the earlier stays: a write to come is likely the later block's.
-        auto& [read, second] = reads[word];
-        if (horizon.hasPassed(read.block, read.time) ||
-            (second.bytes == 0 && horizon.covers(read.block, read.time, read.actor, actor)))
-          reads[word] = {{block, time, actor}, {}};
-        else if (read.block == block && read.actor.thread != actor.thread)
-          second = actor;
-      }
+uint32_t AccessChecker::check(Access& access, const Addresses& addresses, uint32_t lanes) {
+  Footprint& footprint = access.footprint;
+  const uint64_t mask = lowMask(addresses.bits);
+  const uint32_t bytes = access.site.bytes;
+  footprint.measure(addresses.row, addresses.offset, mask, lanes, bytes);
+  footprint.first = view_.generic(addresses.space, addresses.bits, footprint.first);
+  if (addresses.space == Space::Const && footprint.isRegular && footprint.least == footprint.most) {
+    // No kernel writes constants, so a second read of one can show nothing new.
+    std::vector<Span>& seen = view_.launch.constantsRead;
+    Span& last = seen[footprint.first / wordBytes % seen.size()];
+    if (last.begin == footprint.begin() && last.end >= footprint.end()) return 0;
+    if (checkWhole(access)) {
+      last = {footprint.begin(), footprint.end()};
+      return 0;
     }
   }
-  return lanes;
-}
+  if (footprint.isRegular && checkWhole(access)) return access.garbageLanes;
 
-/// Takes a close look at one lane's access of these words. Returns whether it is a store that
-/// would race if it changed anything.
-bool AccessChecker::inspect(Request& request, unsigned lane, const Shadow& shadow, uint64_t begin,
-                            uint64_t end) {
-  select(request, lane);
-  const Actor actor = request.access.actor;
-  const Horizon horizon = order_.horizon(request.warp, !request.region);
-  bool agrees = false;
-  unsigned states = request.region && request.region->isAllWritten ? wholeWord : 0;
-  for (uint64_t word = begin; word != end; ++word) {
-    const auto& [read, second] = shadow.reads[word];
-    const auto compareWith = [&](const Access& earlier, bool wasWrite) {
-      if (!horizon.covers(earlier.block, earlier.time, earlier.actor, actor))
-        agrees |= compare(request, earlier, wasWrite, word);
-    };
-    states |= shadow.states[word];
-    compareWith(shadow.writes[word], true);
-    if (!request.isWrite) continue;
-    compareWith(read, false);
-    compareWith({read.block, read.time, second}, false);
-  }
-  if (request.region) compareWithTransfers(request);
-  if (request.isWrite && (states >> Shadow::outsideShift & actor.bytes) != 0)
-    reportAddress(Kind::OutOfBounds, request);
-  else if ((states & actor.bytes) == 0)
-    request.garbageLanes |= 1U << lane;
-  return agrees;
-}
-
-bool AccessChecker::precedes(const Access& earlier, bool wasWrite, uint32_t thread) const {
-  if (launch_.has(earlier.block)) return order_.precedes(earlier, wasWrite, thread);
-  return order_.hasAcquired(thread / warpSize) ||
-         !run_.concurrentLaunch(earlier.block, launch_.moment.stream);
-}
-
-/// Reports a race with an earlier access of the word. Returns true if there is none only because
-/// the store in hand changes nothing.
-bool AccessChecker::compare(const Request& request, const Access& earlier, bool wasWrite,
-                            uint64_t word) {
-  const Actor actor = request.access.actor;
-  if ((earlier.actor.bytes & actor.bytes) == 0 || !run_.tracksRaces()) return false;
-  const bool isInFlight =
-      earlier.actor.is(Strength::Async) && !request.isWrite && !order_.hasLanded(earlier);
-  if (!isInFlight &&
-      (!conflicts(earlier.actor, wasWrite, actor, request.isWrite, earlier.block == block_) ||
-       precedes(earlier, wasWrite, actor.thread)))
-    return false;
-  if (request.site.role == Site::Store && storesSameValue(request, word)) return true;
-  // What an asynchronous copy stores is not known here, and may well be the same.
-  if (actor.is(Strength::Async) && wasWrite) return false;
-
-  const bool isOwn = launch_.has(earlier.block);
-  const Launch& other =
-      isOwn ? launch_ : *run_.concurrentLaunch(earlier.block, launch_.moment.stream);
-  if (request.isWrite ? !wasWrite && actor.isStrong() && isGlance(other.kernel, earlier.actor)
-                      : earlier.actor.isStrong() && isGlance(launch_.kernel, actor))
-    return false;
-  const Kind kind = isInFlight ? Kind::UnawaitedCopy : isOwn ? Kind::Race : Kind::StreamRace;
-  run_.reporter.report(kind, &request.site, &other.siteOf(earlier), [&] {
-    const char* parties = !isOwn                                            ? "streams"
-                          : earlier.block != block_                         ? "blocks"
-                          : earlier.actor.thread / warpSize != request.warp ? "warps"
-                                                                            : "lanes";
-    return findingAt(
-        request.address,
-        isInFlight ? "a read does not wait for the copy to"
-                   : fmt::format("two {} race for", parties),
-        {launch_.eventOf(request.access, request.isWrite), other.eventOf(earlier, wasWrite)});
+  uint32_t garbageLanes = 0;
+  forEachBit(lanes, [&](uint32_t lane) {
+    const uint64_t address = view_.generic(addresses.space, addresses.bits,
+                                           (addresses.row[lane] + addresses.offset) & mask);
+    footprint = Footprint::of(lane, address, bytes);
+    if (address % bytes != 0)
+      reportAddress(Kind::Misaligned, access);
+    else if (checkWhole(access))
+      garbageLanes |= access.garbageLanes;
+    else
+      reportAddress(Kind::OutOfBounds, access);
   });
-  return false;
+  return garbageLanes;
 }
 
-bool AccessChecker::storesSameValue(const Request& request, uint64_t word) const {
-  const bool isShared = request.address - sharedWindow_ < jit::windowBytes;
-  const uint64_t base = isShared ? sharedWindow_ : request.region->base();
-  const uint64_t first = std::max(request.address, base + word * wordBytes);
-  const Access& write = (isShared ? sharedShadow_ : request.region->shadow()).writes[word];
-  const uint8_t state = (isShared ? sharedShadow_ : request.region->shadow()).states[word];
-  if ((isShared || !request.region->isAllWritten) && (state & request.access.actor.bytes) == 0)
-    return false;
-
-  // The store of an earlier lane of this same instruction has yet to reach memory.
-  const unsigned lane = request.access.actor.thread % warpSize,
-                 other = write.actor.thread % warpSize;
-  const bool isPending = write.block == block_ && write.actor.site == request.access.actor.site &&
-                         write.actor.thread / warpSize == request.warp && other < lane &&
-                         (request.lanes >> other & 1) != 0 &&
-                         genericAddress(request, other) == request.address;
-  const std::byte* memory = isShared ? &shared_[first - base] : device::pointerTo<std::byte>(first);
-  for (uint64_t index = 0; index < std::min(request.bytes, wordBytes); ++index) {
-    const uint64_t position = first - request.address + index;
-    if (storedByte(request.site, request.call, lane, position) !=
-        (isPending ? storedByte(request.site, request.call, other, position) : memory[index]))
-      return false;
+void AccessChecker::checkRange(Access& access, unsigned lane, uint64_t address, uint64_t bytes) {
+  for (const uint64_t end = address + bytes; address != end; address = access.footprint.end()) {
+    // Whole words of one line, or a part of one word.
+    const uint64_t left = std::min(end - address, lineBytes - address % lineBytes),
+                   inWord = address % wordBytes;
+    const uint64_t piece = inWord != 0 || left < wordBytes ? std::min(left, wordBytes - inWord)
+                                                           : left - left % wordBytes;
+    access.footprint = Footprint::of(lane, address, piece);
+    if (!checkWhole(access)) return reportAddress(Kind::OutOfBounds, access);
   }
+}
+
+bool AccessChecker::checkWhole(Access& access) {
+  access.garbageLanes = 0;
+  const Space space = jit::spaceAt(access.footprint.begin(), view_.addressBits);
+  // The executor holds the rest to their bounds.
+  if (space == Space::Local || space == Space::Param)
+    return jit::spaceAt(access.footprint.end() - 1, view_.addressBits) == space ||
+           std::has_single_bit(access.footprint.lanes);
+  if (!(space == Space::Global ? checkGlobal(access) : checkShared(access))) return false;
+  if (access.garbageLanes != 0) garbage_.add(access);
   return true;
 }
 
-void AccessChecker::compareWithTransfers(const Request& request) {
-  if (request.access.actor.isStrong() || order_.hasAcquired(request.warp)) return;
-  for (const Region::Transfer& transfer : request.region->transfers) {
-    if (request.address >= transfer.end || request.address + request.bytes <= transfer.begin ||
-        !(transfer.isWrite || request.isWrite) ||
-        run_.streams.precedes(transfer.moment, launch_.moment.stream))
-      continue;
-    run_.reporter.report(Kind::StreamRace, &request.site, transfer.call.function, [&] {
-      return findingAt(request.address, "two streams race for",
-                       {launch_.eventOf(request.access, request.isWrite), transfer.event()});
-    });
-  }
+bool AccessChecker::checkShared(Access& access) {
+  const Footprint& footprint = access.footprint;
+  SharedMemory* memory = view_.sharedAt(footprint.begin());
+  access.base = footprint.begin() / jit::windowBytes * jit::windowBytes;
+  if (!memory || footprint.end() - access.base > view_.launch.sharedLayout->bytes()) return false;
+  access.region = nullptr;
+  access.shared = memory;
+  access.shadow = &memory->shadow;
+  if (memory != &view_.shared) visit(access);
+  checkInside(access);
+  return true;
 }
 
-void AccessChecker::suspect(Request& request) {
-  const Site& site = request.site;
-  const uint32_t index = request.call.operation.index;
-  // An exchange needs no earlier value.
-  if (site.role == Site::Update ? site.operation.modeAs<ir::AtomicOp>() == ir::AtomicOp::Exchange
-                                : site.role != Site::Load)
+bool AccessChecker::checkGlobal(Access& access) {
+  Run& run = view_.run;
+  Launch& launch = view_.launch;
+  const Span span{access.footprint.begin(), access.footprint.end()};
+  const std::lock_guard lock(run.mutex);
+  if (std::exchange(launch.regionsVersion, run.regions.version()) != run.regions.version())
+    std::ranges::fill(launch.haunts, Launch::Haunt{});
+  auto& [region, hasTransfers] = launch.haunts[access.index];
+  if (!region || !region->allocation.holds(span.begin, span.end - span.begin)) {
+    region = run.regions.holding(span.begin, span.end - span.begin);
+    if (!region) return false;
+    region->noteUser(launch.moment);
+    hasTransfers = !std::ranges::all_of(region->transfers, [&](const Transfer& transfer) {
+      return launch.clock.follows(transfer.moment);
+    });
+    if (region->isHostMemory()) run.regions.lent.insert(region->allocation.address);
+  }
+  access.region = region;
+  access.shared = nullptr;
+  access.shadow = &region->shadow();
+  access.base = region->base();
+  access.hasTransfers = hasTransfers;
+  if (region->isHostMemory()) (access.isWrite ? region->written : region->read).include(span);
+  checkInside(access);
+  if (hasTransfers) compareWithTransfers(view_, access);
+  return true;
+}
+
+void AccessChecker::checkInside(Access& access) {
+  if (access.site.acquires) acquire(access);
+  forEachBit(sweep(view_, access), [&](uint32_t lane) {
+    const uint64_t address = access.footprint.address(lane);
+    const bool isFreed = access.region && access.region->heap->isFreed(address);
+    reportLane(isFreed ? Kind::UseAfterFree : Kind::OutOfBounds, access, lane);
+  });
+  if (access.isWrite && access.site.isStrong() && !access.site.barrierRow) release(access);
+}
+
+/// For an access to the shared memory of another block.
+void AccessChecker::visit(const Access& access) const {
+  if (access.site.isOfMbarrier()) return;
+  const unsigned lane = std::countr_zero(access.footprint.lanes);
+  access.shared->visits[view_.order.rank()] = {access.cell.with(lane, wholeWord),
+                                               access.footprint.first, access.isWrite};
+  if (access.shared->isGone) view_.reportVisit(view_.order.rank(), *access.shared);
+}
+
+void AccessChecker::acquire(const Access& access) {
+  Launch& launch = view_.launch;
+  const Footprint& footprint = access.footprint;
+  if (footprint.first == launch.gridBarrier) return view_.order.settle(launch.settled);
+  view_.order.acquire(access.warp, channelsOf(footprint));
+  if (!access.region || launch.hasHeard) return;
+
+  const bool mayBePolling = launch.mayWait || access.site.strength == Strength::Volatile;
+  launch.hasHeard =
+      (mayBePolling && access.hasTransfers) || (launch.mayWait && access.region->isHostMemory());
+  if (!view_.run.hasRivals(launch)) return;
+  forEachBit(footprint.distinctReaders(), [&](uint32_t lane) {
+    const Cell write =
+        access.shadow->writes.at((footprint.address(lane) - access.base) / wordBytes);
+    if (write.isBefore(launch.settled)) return;
+    const std::shared_ptr<Launch> writer = view_.run.timeline.ownerOf(write).launch;
+    launch.hasHeard |=
+        writer && !launch.clock.follows(writer->moment) && writer->siteOf(write).isStrong();
+  });
+}
+
+void AccessChecker::release(const Access& access) {
+  Launch& launch = view_.launch;
+  if (access.footprint.first == launch.gridBarrier) {
+    if (++launch.gridArrivals % launch.grid.volume() == 0)
+      launch.settled = view_.run.timeline.end();
     return;
-  if (site.role == Site::Update || launch_.kernel.flowOf(index).mattersAtOnce)
-    return forEachBit(request.garbageLanes, [&](uint32_t lane) {
-      reportGarbage(index, request.warp * warpSize + lane, genericAddress(request, lane), nullptr);
-    });
-  if (launch_.kernel.flowOf(index).sinks.empty()) return;
-
-  std::vector<Suspect>& suspects = suspects_[request.warp];
-  const auto known = std::ranges::find(suspects, index, &Suspect::site);
-  Suspect& suspect = known != suspects.end() ? *known : suspects.emplace_back(Suspect{index});
-  suspect.lanes |= request.garbageLanes;
-  forEachBit(request.garbageLanes,
-             [&](uint32_t lane) { suspect.addresses[lane] = genericAddress(request, lane); });
-}
-
-void AccessChecker::followSuspects(const Request& request) {
-  const uint32_t index = request.call.operation.index;
-  for (Suspect& suspect : suspects_[request.warp]) {
-    const ValueFlow& flow = launch_.kernel.flowOf(suspect.site);
-    const bool isUsed = flow.sinks.contains(index);
-    if (isUsed)
-      forEachBit(suspect.lanes & request.lanes, [&](uint32_t lane) {
-        reportGarbage(suspect.site, request.warp * warpSize + lane, suspect.addresses[lane],
-                      &request.site);
-      });
-    if (isUsed || (suspect.site == index && !flow.accumulates)) suspect.lanes &= ~request.lanes;
   }
-  std::erase_if(suspects_[request.warp], [](const Suspect& suspect) { return suspect.lanes == 0; });
-}
-
-void AccessChecker::reportGarbage(uint32_t index, uint32_t thread, uint64_t address,
-                                  const Site* use) {
-  const Site& site = launch_.kernel.sites[index];
-  const uint64_t offset = address - sharedWindow_;
-  const bool isOutside =
-      offset < sharedEnd_ &&
-      (freshStates_[offset / wordBytes] >> (Shadow::outsideShift + offset % wordBytes) & 1) != 0;
-  run_.reporter.report(isOutside ? Kind::OutOfBounds : Kind::UnwrittenRead, &site, nullptr, [&] {
-    std::vector events{launch_.eventOf(actionOf(site, false), site, block_, thread)};
-    if (use) events.push_back(launch_.eventOf("use of the value", *use, block_, thread));
-    return findingAt(address, isOutside ? actionOf(site, false) + " at" : "nothing has written",
-                     events);
-  });
-}
-
-void AccessChecker::reportAddress(Kind kind, const Request& request) {
-  launch_.hasBadAddress = true;
-  run_.reporter.report(kind, &request.site, nullptr, [&] {
-    return findingAt(request.address, actionOf(request.site, request.isWrite) + " at",
-                     {launch_.eventOf(request.access, request.isWrite)});
-  });
-}
-
-Finding AccessChecker::findingAt(uint64_t address, std::string_view lead,
-                                 std::vector<Event> events) const {
-  Finding finding{.events = std::move(events)};
-  std::string place = fmt::format("address {:#x}, which is near no allocation", address);
-  if (address - sharedWindow_ < jit::windowBytes) {
-    place = describeShared(address - sharedWindow_);
-  } else if (const Region* region = run_.regions.near(address)) {
-    place = region->describe(address);
-    region->addHistory(finding);
+  if (launch.kernel.acquires) {
+    const Channels channels = channelsOf(access.footprint);
+    view_.order.release(access.warp, channels, access.shared != &view_.shared);
+    // The lanes of one atomic take turns, so some may read what others wrote.
+    if (access.site.acquires && std::popcount(channels) < std::popcount(access.footprint.lanes))
+      view_.order.acquire(access.warp, channels);
   }
-  finding.message = fmt::format("{} {}", lead, place);
-  return finding;
+  // The host may be polling it.
+  if (access.region && access.region->isHostMemory() &&
+      (launch.hasFenced || access.site.strength == Strength::Volatile ||
+       access.site.operation.scope == ir::Scope::System))
+    view_.run.streams.tellHost(launch.clock);
 }
 
-std::string AccessChecker::describeShared(uint64_t offset) const {
-  if (offset >= jit::windowBytes / 2) return "an address far outside shared memory";
-  const SharedVariable& nearest =
-      *std::ranges::min_element(sharedVariables_, {}, [&](const SharedVariable& variable) {
-        return offset < variable.address
-                   ? variable.address - offset
-                   : offset - std::min<uint64_t>(offset, variable.address + variable.bytes);
-      });
-  const std::string whole =
-      nearest.name.empty() ? "the dynamic shared memory" : "the shared variable " + nearest.name;
-  return describeOffset(static_cast<int64_t>(offset - nearest.address), nearest.bytes,
-                        fmt::format("{} of {}", whole, byteCount(nearest.bytes)));
+void AccessChecker::reportAddress(Kind kind, const Access& access) const {
+  const std::lock_guard lock(view_.run.mutex);
+  const uint64_t address = access.footprint.first;
+  const Region* near = view_.run.regions.near(address);
+  if (kind == Kind::OutOfBounds && near && near->release && near->allocation.holds(address, 1))
+    kind = Kind::UseAfterFree;
+  reportLane(kind, access, std::countr_zero(access.footprint.lanes));
+}
+
+void AccessChecker::reportLane(Kind kind, const Access& access, unsigned lane) const {
+  view_.launch.hasBadAddress = true;
+  view_.run.reporter.report(kind, &access.site, nullptr, [&] {
+    std::string action = actionOf(access.site, access.isWrite);
+    if (access.site.bytes == 0) action += " of " + byteCount(access.footprint.bytes);
+    return view_.findingAt(access.footprint.address(lane), action + " at",
+                           {view_.eventOf(action, access.site, access.thread(lane))});
+  });
 }
 
 } // namespace heddle::check

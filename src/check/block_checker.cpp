@@ -1,8 +1,11 @@
 #include "check/block_checker.h"
 
+#include "ir/async.h"
+
 #include <fmt/core.h>
 
 #include <bit>
+#include <numeric>
 
 namespace heddle::check {
 namespace {
@@ -18,50 +21,148 @@ bool mayMeet(const Site& one, const Site& other) {
 
 } // namespace
 
-BlockChecker::BlockChecker(Run& run, std::shared_ptr<Launch> launch, const jit::Launch& view)
-    : run_(run), launch_(std::move(launch)), order_(*launch_),
-      accesses_(run, *launch_, order_, view), visits_(launch_->kernel.sites.size()) {}
+BlockChecker::BlockChecker(Run& run, const std::shared_ptr<Launch>& launch, const jit::Launch& view)
+    : launch_(launch), view_{run,
+                             *launch,
+                             {run.timeline, launch},
+                             {*launch->sharedLayout, run.sharedCells},
+                             nullptr,
+                             view.addressBase},
+      visits_(launch->kernel.sitesPastBarriers) {}
 
 void BlockChecker::blockStarted(uint64_t block, std::span<const std::byte> shared) {
-  block_ = static_cast<uint32_t>(launch_->firstBlock + block);
-  order_.start(block_);
-  accesses_.start(block_, shared);
+  // The blocks of a cluster start together, in the order of their ranks.
+  std::shared_ptr<Cluster>& cluster = launch_->lastCluster;
+  if (launch_->clusterBlocks != 0 &&
+      (!cluster || cluster->members.size() == launch_->clusterBlocks))
+    cluster = std::make_shared<Cluster>(Cluster{view_.run.timeline.end()});
+  view_.cluster = cluster;
+  view_.order.start(block, cluster.get(), cluster ? cluster->members.size() : 0);
+  if (cluster) cluster->members.push_back({block, &view_.shared, view_.order.releases()});
+  view_.shared.start(*launch_->sharedLayout, shared);
+  accesses_.start();
   waiting_.assign(ceilDiv(launch_->block.volume(), warpSize), {});
 }
 
+void BlockChecker::blockFinished() {
+  view_.run.deferred.drop(&view_);
+  view_.shared.isGone = true;
+  for (uint32_t rank = 0; rank < launch_->clusterBlocks; ++rank)
+    if (const Cell visit = view_.shared.visits[rank].cell;
+        !visit.isBefore(tick) && !view_.order.hasHeardOf(visit, rank))
+      view_.reportVisit(rank, view_.shared);
+}
+
 void BlockChecker::probe(uint32_t warp, const jit::NativeCall& call) {
-  const std::lock_guard lock(run_.mutex);
+  if (call.mask == 0) return;
   const Site& site = launch_->kernel.sites[call.operation.index];
-  if (site.isPastBarriers)
-    checkNoneSkipped(warp * warpSize + firstLane(call), site, visits_[call.operation.index]);
+  BlockOrder& order = view_.order;
+  if (site.pastBarriers)
+    checkNoneSkipped(warp * warpSize + firstLane(call), site, visits_[*site.pastBarriers]);
   switch (site.role) {
   case Site::Load:
   case Site::Store:
-  case Site::Update: return accesses_.access(warp, call);
-  case Site::CopyIn:
-  case Site::BulkCopy:
-  case Site::BoxCopy: return accesses_.copy(warp, call);
-  case Site::Commit: return order_.commitCopies(warp);
-  case Site::AwaitCopies: return order_.awaitCopies(warp, site.operation.detail);
-  case Site::TrackCopies:
-    order_.commitCopies(warp);
-    order_.awaitCopies(warp, 0);
-    return order_.fence(warp, false);
-  case Site::Release: return order_.fence(warp, site.operation.scope != ir::Scope::Block);
-  case Site::Acquire: return order_.acquire(warp, false);
-  case Site::HostCall: order_.fence(warp, true); return order_.acquire(warp, true);
+  case Site::Update:
+    if (site.operation.op == ir::Op::AsyncStore) order.startCopy(warp);
+    accesses_.access(warp, call);
+    break;
+  case Site::Indirect: accesses_.expect(warp, call); break;
+  case Site::CopyIn: return accesses_.copyIn(warp, call);
+  case Site::Commit: return order.commitCopies(warp);
+  case Site::AwaitCopies: return order.awaitCopies(warp, site.operation.detail);
+  case Site::Fence: return view_.fence(warp, site.operation.scope);
   case Site::Barrier: return checkArrival(warp, site, call);
   case Site::Collective: return checkCollective(warp, site, call);
+  case Site::ClusterArrive:
+    if (view_.cluster) order.arrive(warp, view_.cluster->barrier, false, false);
+    return;
+  case Site::ClusterWait:
+    if (view_.cluster) order.wait(warp, view_.cluster->barrier);
+    return;
+  case Site::Allocate:
+  case Site::Free: return useHeap(warp, site, call);
+  case Site::LocalOverrun: return reportOverrun(warp, site, call);
   }
+  if (site.barrierRow) useMbarriers(warp, site, call);
+}
+
+void BlockChecker::useMbarriers(uint32_t warp, const Site& site, const jit::NativeCall& call) {
+  const ir::Operation& operation = site.operation;
+  const bool multicasts =
+      site.role == Site::Indirect && ir::detailAs<ir::BulkForm>(operation).multicasts;
+  const uint64_t* row = call.sources[*site.barrierRow];
+  uint64_t previous = 0;
+  forEachBit(call.mask, [&](uint32_t lane) {
+    const uint64_t address = view_.generic(operation.space, 64, row[lane]);
+    if (std::exchange(previous, address) == address && !multicasts) return;
+    if (!multicasts || !view_.hasRanks()) return useMbarrier(warp, site, address);
+    forEachBit(call.sources[*site.barrierRow - 1][lane], [&](uint32_t rank) {
+      useMbarrier(warp, site,
+                  view_.sharedWindow + rank * jit::windowBytes + address % jit::windowBytes);
+    });
+  });
+}
+
+void BlockChecker::useMbarrier(uint32_t warp, const Site& site, uint64_t address) {
+  SharedMemory* memory = view_.sharedAt(address);
+  SplitBarrier* barrier = memory ? memory->barrierAt(address % jit::windowBytes) : nullptr;
+  if (!barrier) return;
+  switch (site.operation.op) {
+  case ir::Op::MbarrierInit: *barrier = {}; return;
+  case ir::Op::MbarrierTest: return view_.order.wait(warp, *barrier);
+  default:
+    view_.order.arrive(warp, *barrier, memory == &view_.shared,
+                       site.operation.op != ir::Op::MbarrierArrive);
+  }
+}
+
+void BlockChecker::useHeap(uint32_t warp, const Site& site, const jit::NativeCall& call) {
+  Run& run = view_.run;
+  const std::lock_guard lock(run.mutex);
+  forEachBit(call.mask, [&](uint32_t lane) {
+    const uint64_t pointer = call.sources.back()[lane];
+    if (pointer == 0) return;
+    const uint64_t address = view_.generic(ir::Space::Global, view_.addressBits, pointer);
+    Region* region = run.regions.holding(address, 1);
+    const HeapBlocks::Call own{launch_, &site, view_.order.block(), warp * warpSize + lane};
+    if (site.role == Site::Allocate) {
+      if (region && !region->heap) region->heap = std::make_unique<HeapBlocks>(*region);
+      if (region) region->heap->add(address, call.sources[0][lane], own);
+    } else if (!region || !region->heap || !region->heap->free(address, own)) {
+      launch_->hasBadFree = true;
+      run.reporter.report(Kind::BadFree, &site, nullptr, [&] {
+        return view_.findingAt(address, "a kernel frees", {own.event("call of free")});
+      });
+    }
+  });
+}
+
+void BlockChecker::reportOverrun(uint32_t warp, const Site& site, const jit::NativeCall& call) {
+  launch_->hasBadAddress = true;
+  forEachBit(call.mask, [&](uint32_t lane) {
+    view_.run.reporter.report(Kind::OutOfBounds, &site, nullptr, [&] {
+      const ir::Operation& probe = site.operation;
+      const std::string action =
+          fmt::format("{} of {}", probe.mode != 0 ? "write" : "read", byteCount(probe.index));
+      const std::string place = describeOffset(signExtend(call.sources[0][lane], 32), probe.detail,
+                                               "a local array of " + byteCount(probe.detail));
+      return Finding{.message = fmt::format("{} at {}", action, place),
+                     .events = {view_.eventOf(action, site, warp * warpSize + lane)}};
+    });
+  });
 }
 
 void BlockChecker::checkCollective(uint32_t warp, const Site& site, const jit::NativeCall& call) {
   const auto lanes = static_cast<uint32_t>(call.mask);
   const auto maskOf = [&](uint32_t lane) { return static_cast<uint32_t>(call.sources[0][lane]); };
   const auto callOf = [&](uint32_t lane) {
-    return eventOf(fmt::format("{} with mask {:#010x}", info(site.operation.op).name, maskOf(lane)),
-                   site, warp * warpSize + lane);
+    return view_.eventOf(
+        fmt::format("{} with mask {:#010x}", info(site.operation.op).name, maskOf(lane)), site,
+        warp * warpSize + lane);
   };
+  if (lanes == ~0U && std::accumulate(call.sources[0], call.sources[0] + warpSize, uint64_t{~0U},
+                                      std::bit_and()) == ~0U)
+    return view_.order.syncLanes(warp, lanes);
   for (uint32_t rest = lanes; rest != 0;) {
     const uint32_t leader = std::countr_zero(rest), members = maskOf(leader);
     uint32_t same = 0;
@@ -69,14 +170,14 @@ void BlockChecker::checkCollective(uint32_t warp, const Site& site, const jit::N
       same |= uint32_t{maskOf(lane) == members} << lane;
     same &= lanes;
     rest &= ~same;
-    order_.syncLanes(warp, members);
+    view_.order.syncLanes(warp, members);
     if (const uint32_t left = same & ~members)
-      run_.reporter.report(Kind::WrongMask, &site, nullptr, [&] {
+      view_.run.reporter.report(Kind::WrongMask, &site, nullptr, [&] {
         return Finding{.message = "a mask leaves out a lane that gives it",
                        .events = {callOf(std::countr_zero(left))}};
       });
     else if (const uint32_t others = members & lanes & ~same)
-      run_.reporter.report(Kind::WrongMask, &site, nullptr, [&] {
+      view_.run.reporter.report(Kind::WrongMask, &site, nullptr, [&] {
         return Finding{.message = "a mask names a lane that gives another mask",
                        .events = {callOf(leader), callOf(std::countr_zero(others))}};
       });
@@ -90,35 +191,40 @@ void BlockChecker::checkArrival(uint32_t warp, const Site& site, const jit::Nati
   forAll_[call.sources[0][lane] % forAll_.size()] = isForAll ? arrival : Arrival{};
   const Arrival earlier = std::exchange(waiting_[warp], arrival);
   if (!earlier.site || mayMeet(site, *earlier.site)) return;
-  run_.reporter.report(Kind::DivergentBarrier, &site, earlier.site, [&] {
+  view_.run.reporter.report(Kind::DivergentBarrier, &site, earlier.site, [&] {
     return Finding{.message = "the lanes of a warp wait at different barriers",
-                   .events = {eventOf("wait", site, arrival.thread),
-                              eventOf("wait", *earlier.site, earlier.thread)}};
+                   .events = {view_.eventOf("wait", site, arrival.thread),
+                              view_.eventOf("wait", *earlier.site, earlier.thread)}};
   });
 }
 
 // A thread may exit instead of coming to a barrier, but not go round it.
 void BlockChecker::checkNoneSkipped(uint32_t thread, const Site& site, Visit& first) {
-  if (first.block != block_) first = {block_, thread, barriersOpened_};
+  if (first.block != view_.order.block()) first = {view_.order.block(), barriersOpened_, thread};
   if (std::exchange(first.barriersOpened, barriersOpened_) == barriersOpened_) return;
-  run_.reporter.report(Kind::DivergentBarrier, lastOpened_.site, nullptr, [&] {
+  view_.run.reporter.report(Kind::DivergentBarrier, lastOpened_.site, nullptr, [&] {
     return Finding{.message = "some threads go on without waiting at a barrier",
-                   .events = {eventOf("wait", *lastOpened_.site, lastOpened_.thread),
-                              eventOf("later code reached without it", site, first.thread)}};
+                   .events = {view_.eventOf("wait", *lastOpened_.site, lastOpened_.thread),
+                              view_.eventOf("later code reached without it", site, first.thread)}};
   });
 }
 
 void BlockChecker::warpArrived(uint32_t warp, uint32_t barrier) {
   waiting_[warp] = {};
-  order_.arrive(warp, barrier);
+  view_.order.arrive(warp, barrier, forAll_[barrier].site != nullptr);
 }
 
 void BlockChecker::barrierOpened(uint32_t barrier) {
   const bool isForAll = forAll_[barrier].site != nullptr;
-  order_.open(barrier, isForAll);
+  view_.order.open(barrier, isForAll);
   if (!isForAll) return;
+  view_.run.deferred.drop(&view_);
   lastOpened_ = forAll_[barrier];
   barriersOpened_++;
+}
+
+void BlockChecker::clusterBarrierOpened() {
+  if (view_.cluster) view_.cluster->barrier.opened = view_.cluster->barrier.arrived;
 }
 
 } // namespace heddle::check

@@ -8,12 +8,22 @@ namespace heddle::check {
 /// Follows the blocks that one executor runs. It checks their synchronisation itself.
 class BlockChecker final : public jit::Listener {
 public:
-  BlockChecker(Run& run, std::shared_ptr<Launch> launch, const jit::Launch& view);
+  BlockChecker(Run& run, const std::shared_ptr<Launch>& launch, const jit::Launch& view);
+  BlockChecker(const BlockChecker&) = delete;
+  BlockChecker& operator=(const BlockChecker&) = delete;
+  ~BlockChecker() override { view_.run.deferred.drop(&view_); }
 
   void blockStarted(uint64_t block, std::span<const std::byte> shared) override;
+  void blockFinished() override;
+  void faulted(const ir::Location& location) override { launch_->faultLocation = location; }
   void probe(uint32_t warp, const jit::NativeCall& call) override;
+  void reached(const jit::NativeCall& call, ir::Space space, uint64_t address, uint64_t bytes,
+               bool isWrite) override {
+    accesses_.reach(call, space, address, bytes, isWrite);
+  }
   void warpArrived(uint32_t warp, uint32_t barrier) override;
   void barrierOpened(uint32_t barrier) override;
+  void clusterBarrierOpened() override;
 
 private:
   struct Arrival {
@@ -22,28 +32,27 @@ private:
   };
   /// The first thread of a block to reach a site that lies past all barriers.
   struct Visit {
-    uint32_t block = 0, thread = 0;
-    uint64_t barriersOpened = 0;
+    uint64_t block = UINT64_MAX, barriersOpened = 0;
+    uint32_t thread = 0;
   };
 
   void checkCollective(uint32_t warp, const Site& site, const jit::NativeCall& call);
   void checkArrival(uint32_t warp, const Site& site, const jit::NativeCall& call);
   void checkNoneSkipped(uint32_t thread, const Site& site, Visit& first);
-  Event eventOf(std::string action, const Site& site, uint32_t thread) const {
-    return launch_->eventOf(std::move(action), site, block_, thread);
-  }
+  void useMbarriers(uint32_t warp, const Site& site, const jit::NativeCall& call);
+  void useMbarrier(uint32_t warp, const Site& site, uint64_t address);
+  void useHeap(uint32_t warp, const Site& site, const jit::NativeCall& call);
+  void reportOverrun(uint32_t warp, const Site& site, const jit::NativeCall& call);
 
-  Run& run_;
   const std::shared_ptr<Launch> launch_;
-  BlockOrder order_;
-  AccessChecker accesses_;
+  BlockView view_;
+  AccessChecker accesses_{view_};
 
-  uint32_t block_ = 0;
   std::vector<Arrival> waiting_; ///< By warp, until all its lanes are at a barrier.
   std::array<Arrival, BlockOrder::barrierCount> forAll_; ///< Null where a barrier counts threads.
   Arrival lastOpened_;
   uint64_t barriersOpened_ = 0; ///< Of those for all threads.
-  std::vector<Visit> visits_;   ///< By site.
+  std::vector<Visit> visits_;
 };
 
 } // namespace heddle::check

@@ -4,98 +4,212 @@
 
 namespace heddle::check {
 
-void BlockOrder::start(uint32_t block) {
+void BlockOrder::start(uint64_t block, const Cluster* cluster, uint32_t rank) {
   block_ = block;
-  publication_ = nullptr;
-  lastBarrier_ = firstInFlight_ = 0;
-  warps_.assign(ceilDiv(launch_.block.volume(), warpSize), {});
-  arrivals_ = {};
+  cluster_ = cluster;
+  rank_ = rank;
+  birth_ = lastBarrier_ = now_ = timeline_.end();
+  takeTime(true);
+  settled_ = launch_->settled;
+  firstInFlight_ = never;
+  lastGridFence_ = sharedGridFence_ = 0;
+  hasNews_ = false;
+  warps_.assign(ceilDiv(launch_->block.volume(), warpSize), {});
+  barriers_ = {};
+  releases_ = std::make_shared<Releases>();
 }
 
-bool BlockOrder::precedes(const Access& earlier, bool wasWrite, uint32_t thread) const {
+void BlockOrder::takeTime(bool isNewStretch) {
+  if (isNewStretch) {
+    timeline_.open({launch_, block_});
+    now_ = stretchStart_ = timeline_.end();
+  }
+  // Blocks that take turns need time in hand, lest each turn start a stretch.
+  constexpr Time least = 64 * tick, most = 4096 * tick;
+  timeline_.extend(launch_->takesTurns() ? std::clamp(now_ - birth_, least, most) : tick);
+  stretchEnd_ = timeline_.end();
+}
+
+Time BlockOrder::advance() {
+  if (!std::exchange(isStamped_, false)) return now_;
+  now_ += tick;
+  if (now_ == stretchEnd_) takeTime(stretchEnd_ != timeline_.end());
+  return now_;
+}
+
+bool BlockOrder::precedes(Cell earlier, uint64_t block, Release::Need need, uint32_t thread) const {
   const Warp& own = warps_[thread / warpSize];
-  const auto isPublished = [&](const Launch::Publication& last) {
-    return earlier.time < last.fenced ||
-           (earlier.time < last.signalled && (!wasWrite || earlier.actor.isStrong()));
+  const auto isReleased = [&](const Releases& releases) {
+    return std::ranges::any_of(releases.all(), [&](const Release& release) {
+      return release.covers(earlier, need) && own.known.acquisitions.follow(release);
+    });
   };
-  if (earlier.block != block_) {
-    if (earlier.time >= own.acquiredFromGrid) return false;
-    const auto last = launch_.publications.find(earlier.block);
-    return last != launch_.publications.end() && isPublished(last->second);
+  if (cluster_)
+    if (const auto rank = cluster_->rankOf(block);
+        rank && earlier.isBefore(own.known.blocks[*rank]))
+      return true;
+  if (block != block_) {
+    const auto found = launch_->releases.find(block);
+    if (found != launch_->releases.end()) return isReleased(*found->second);
+    return launch_->hasLostReleases && own.known.acquisitions.channels() != 0;
   }
 
-  const uint32_t other = earlier.actor.thread;
-  if (other == thread || earlier.time < lastBarrier_) return true;
-  if (other / warpSize == thread / warpSize) {
-    constexpr unsigned firstWithIndependentLanes = 70;
-    if (launch_.kernel.code.target < firstWithIndependentLanes || earlier.time < own.synced ||
-        earlier.time <
-            std::min(own.lanesSynced[other % warpSize], own.lanesSynced[thread % warpSize]))
+  const uint32_t other = earlier.thread();
+  if (other == thread || earlier.isBefore(lastBarrier_) ||
+      earlier.isBefore(own.known.warps[other / warpSize]))
+    return true;
+  if (other / warpSize == thread / warpSize &&
+      (launch_->kernel.isLockstep ||
+       earlier.isBefore(
+           std::min(own.lanesSynced[other % warpSize], own.lanesSynced[thread % warpSize]))))
+    return true;
+  return isReleased(*releases_);
+}
+
+bool BlockOrder::hasLanded(Cell copy, uint32_t warp) const {
+  const uint32_t issuer = copy.thread() / warpSize;
+  const Knowledge& known = warps_[warp].known;
+  if (copy.isBefore(known.copies[issuer])) return true;
+  // Flags and other blocks do not pass on when the wait was.
+  return copy.isBefore(warps_[issuer].known.copies[issuer]) &&
+         (copy.isBefore(known.blocks[rank_]) || copy.isBefore(heardFromFlags(warp)));
+}
+
+bool BlockOrder::hasHeardOf(Cell access, uint32_t rank) const {
+  for (uint32_t warp = 0; warp < warps_.size(); ++warp)
+    if (precedes(access, cluster_->members[rank].block, Release::Nothing, warp * warpSize))
       return true;
-  }
-  return earlier.time < own.acquired && isPublished(warps_[other / warpSize].published);
+  return false;
 }
 
 void BlockOrder::syncLanes(uint32_t warp, uint32_t members) {
-  const uint64_t now = tick();
+  const Time now = advance();
   if (members == lowMask(warpSize))
-    warps_[warp].synced = now;
+    warps_[warp].known.warps[warp] = now;
   else
     forEachBit(members, [&](uint32_t lane) { warps_[warp].lanesSynced[lane] = now; });
 }
 
-void BlockOrder::arrive(uint32_t warp, uint32_t barrier) {
-  arrivals_[barrier] |= 1U << warp;
-  fence(warp, false);
+void BlockOrder::arrive(uint32_t warp, uint32_t barrier, bool isForAll) {
+  if (isForAll) return;
+  NamedBarrier& named = barriers_[barrier];
+  if (!named.arrived) named.arrived = std::make_unique<Knowledge>();
+  syncLanes(warp, lowMask(warpSize));
+  named.warps |= 1U << warp;
+  named.arrived->join(warps_[warp].known);
 }
 
 void BlockOrder::open(uint32_t barrier, bool isForAll) {
-  const uint64_t now = tick();
-  if (isForAll) lastBarrier_ = now;
-  uint64_t fromGrid = 0;
-  for (const Warp& warp : warps_) fromGrid = std::max(fromGrid, warp.acquiredFromGrid);
-  forEachBit(std::exchange(arrivals_[barrier], 0), [&](uint32_t warp) {
-    warps_[warp].acquired = now;
-    warps_[warp].acquiredFromGrid = fromGrid;
-  });
+  sharedGridFence_ = lastGridFence_;
+  NamedBarrier& named = barriers_[barrier];
+  if (named.warps != 0) {
+    forEachBit(std::exchange(named.warps, 0),
+               [&](uint32_t warp) { warps_[warp].known.join(*named.arrived); });
+    *named.arrived = {};
+  }
+  if (!isForAll) return;
+  lastBarrier_ = advance();
+  if (std::exchange(hasNews_, false)) shareKnowledge();
 }
 
-Launch::Publication& BlockOrder::publication() {
-  if (!publication_) publication_ = &launch_.publications[block_];
-  return *publication_;
+void BlockOrder::shareKnowledge() {
+  Knowledge all;
+  for (const Warp& warp : warps_) all.join(warp.known);
+  firstInFlight_ = never;
+  for (size_t index = 0; index < warps_.size(); ++index) {
+    warps_[index].known = all;
+    if (warps_[index].lastCopy != 0 && warps_[index].lastCopy >= all.copies[index])
+      firstInFlight_ = std::min(firstInFlight_, std::max(all.copies[index], birth_));
+  }
+}
+
+void BlockOrder::arrive(uint32_t warp, SplitBarrier& barrier, bool isInOwnBlock, bool landsCopies) {
+  const Time now = advance();
+  Knowledge& arrived = barrier.arrived;
+  if (!isInOwnBlock) {
+    arrived.joinAcrossBlocks(warps_[warp].known);
+    arrived.blocks[rank_] = now;
+    return;
+  }
+  arrived.join(warps_[warp].known);
+  arrived.warps[warp] = now;
+  if (landsCopies) arrived.copies[warp] = now;
+}
+
+void BlockOrder::wait(uint32_t warp, const SplitBarrier& barrier) {
+  warps_[warp].known.join(barrier.opened);
+  sharedGridFence_ = lastGridFence_;
+  hasNews_ = true;
+}
+
+void BlockOrder::settle(Time time) {
+  if (time <= settled_) return;
+  settled_ = time;
+  takeTime(true);
+}
+
+Time BlockOrder::heardFromFlags(uint32_t warp) const {
+  Time time = 0;
+  for (const Release& release : releases_->all())
+    if (release.warps != 1U << warp && warps_[warp].known.acquisitions.follow(release))
+      time = std::max(time, release.reaches[Release::BlockFence].warps);
+  return time;
 }
 
 void BlockOrder::fence(uint32_t warp, bool reachesGrid) {
-  warps_[warp].published.fenced = tick();
-  if (reachesGrid) publication().fenced = launch_.time;
-}
-
-void BlockOrder::signal(uint32_t warp, bool reachesGrid) {
-  warps_[warp].published.signalled = tick();
-  if (reachesGrid) publication().signalled = launch_.time;
-}
-
-void BlockOrder::acquire(uint32_t warp, bool reachesGrid) {
   Warp& own = warps_[warp];
-  own.acquired = tick();
-  if (reachesGrid) {
-    own.acquiredFromGrid = own.acquired;
-    return;
-  }
-  // Another warp may be passing on what it heard from another block.
-  for (const Warp& other : warps_)
-    own.acquiredFromGrid = std::max(own.acquiredFromGrid, other.acquiredFromGrid);
+  own.blockFence = {std::max({lastBarrier_, own.known.blocks[rank_], heardFromFlags(warp)}),
+                    advance()};
+  for (uint32_t other = 0; other < warps_.size(); ++other)
+    if (other != warp)
+      own.blockFence.block = std::max(own.blockFence.block, own.known.warps[other]);
+  if (!reachesGrid) return;
+  own.gridFence = own.blockFence;
+  lastGridFence_ = own.gridFence.warps;
 }
 
-void BlockOrder::commitCopies(uint32_t warp) { warps_[warp].commits.push_back(tick()); }
+void BlockOrder::release(uint32_t warp, Channels channels, bool reachesGrid) {
+  const Warp& own = warps_[warp];
+  if (const Channels heard = own.known.acquisitions.channels())
+    forEachBit(channels, [&](uint32_t channel) { launch_->carried[channel] |= heard; });
+  Release release{channels, ++launch_->lastSerial, 1U << warp};
+  release.reaches = {{{std::max(lastBarrier_, own.blockFence.block), advance()},
+                      own.blockFence,
+                      {std::max(own.gridFence.block, sharedGridFence_), own.gridFence.warps}}};
+  releases_->add(release);
+  if (!reachesGrid) return;
+  launch_->publish(block_, releases_);
+
+  // What it has heard from the rest of its cluster goes with it.
+  for (uint32_t rank = 0; cluster_ && lastGridFence_ != 0 && rank < cluster_->members.size();
+       ++rank) {
+    if (rank == rank_ || own.known.blocks[rank] == 0) continue;
+    release.reaches.fill({own.known.blocks[rank], 0});
+    const Cluster::Member& member = cluster_->members[rank];
+    member.releases->add(release);
+    launch_->publish(member.block, member.releases);
+  }
+}
+
+void BlockOrder::acquire(uint32_t warp, Channels channels) {
+  forEachBit(channels, [&](uint32_t channel) { channels |= launch_->carried[channel]; });
+  warps_[warp].known.acquisitions.add(channels, ++launch_->lastSerial);
+  hasNews_ = true;
+}
+
+void BlockOrder::startCopy(uint32_t warp) {
+  warps_[warp].lastCopy = now_;
+  firstInFlight_ = std::min(firstInFlight_, now_);
+}
 
 void BlockOrder::awaitCopies(uint32_t warp, uint64_t pendingGroups) {
-  std::vector<uint64_t>& commits = warps_[warp].commits;
+  std::vector<Time>& commits = warps_[warp].commits;
   if (commits.size() <= pendingGroups) return;
   const auto pending = commits.end() - static_cast<ptrdiff_t>(pendingGroups);
-  warps_[warp].copiesLanded = pending[-1];
+  Time& landed = warps_[warp].known.copies[warp];
+  landed = std::max(landed, pending[-1]);
   commits.erase(commits.begin(), pending);
-  firstInFlight_ = std::ranges::min_element(warps_, {}, &Warp::copiesLanded)->copiesLanded;
+  hasNews_ = true;
 }
 
 } // namespace heddle::check

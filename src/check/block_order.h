@@ -2,92 +2,120 @@
 
 #include "check/run.h"
 
-#include <bit>
 #include <utility>
 
 namespace heddle::check {
 
 /// The accesses that plainly come before what a warp does now: most of those that do.
 struct Horizon {
-  uint32_t block, firstUnsettledBlock;
-  uint64_t lastBarrier, lastWarpSync;
-  uint64_t firstInFlight; ///< All the block's cp.async from before this have landed.
+  Time passed;     ///< Before this, all of them.
+  Time start, end; ///< Between these, all are its own block's.
+  Time lastBarrier;
+  const Knowledge* known;
+  bool keepsAllReads; ///< Also those beside another block's, which its own may come to follow.
 
-  /// For all the block's threads.
-  bool hasPassed(uint32_t earlierBlock, uint32_t time) const {
-    return earlierBlock == block ? time < lastBarrier : earlierBlock < firstUnsettledBlock;
-  }
-  bool covers(uint32_t earlierBlock, uint32_t time, Actor earlier, Actor now) const {
-    if (earlierBlock != block) return earlierBlock < firstUnsettledBlock;
-    const uint32_t apart = earlier.thread ^ now.thread;
-    return (time < lastBarrier || apart == 0 || (apart < warpSize && time < lastWarpSync)) &&
-           (!earlier.is(Strength::Async) || time < firstInFlight);
+  bool isOwn(Cell earlier) const { return earlier.bits - start < end - start; }
+  /// Of two blocks' reads the earlier stays: a write to come is likely the later block's.
+  bool addsReadTo(Cell read) const { return keepsAllReads || isOwn(read); }
+  bool covers(Cell earlier, Cell now) const {
+    if (earlier.isBefore(passed) || (now.is(Manner::Coherent) && earlier.is(Manner::Coherent)))
+      return true;
+    if (!isOwn(earlier)) return false;
+    const uint32_t warp = earlier.thread() / warpSize;
+    if (earlier.is(Manner::Async)) return earlier.isBefore(known->copies[warp]);
+    return earlier.thread() == now.thread() || earlier.isBefore(lastBarrier) ||
+           earlier.isBefore(known->warps[warp]);
   }
 };
 
 /// Which accesses of a launch happen before those that one block makes now.
 ///
-/// An access carries the launch's time. It is ordered before a later one if its thread has since
-/// released, and the later thread has acquired since it was made. The two are not matched by
-/// address, and a warp or block releases as a whole. That keeps the state constant in size, and can
-/// only hide a race.
+/// Barriers of every kind pass vector clocks between warps. A strong write leaves a `Release`,
+/// which counts for a warp that later reads the same channel, or hears from one that did.
 class BlockOrder {
 public:
-  explicit BlockOrder(Launch& launch) : launch_(launch) {}
-
-  void start(uint32_t block);
-  /// For a new access. Once time outgrows it, accesses seem older than they are.
-  uint32_t stamp() const { return std::min<uint64_t>(launch_.time, UINT32_MAX - 1); }
-  /// What other blocks left in the shadow of shared memory is of no account.
-  Horizon horizon(uint32_t warp, bool isShared) const {
-    return {block_, isShared ? UINT32_MAX : static_cast<uint32_t>(launch_.firstUnsettledBlock),
-            lastBarrier_, warps_[warp].synced, firstInFlight_};
-  }
-  bool precedes(const Access& earlier, bool wasWrite, uint32_t thread) const;
-  /// Whether the warp may have heard from another block.
-  bool hasAcquired(uint32_t warp) const { return warps_[warp].acquiredFromGrid != 0; }
-
-  void syncLanes(uint32_t warp, uint32_t members);
-  void arrive(uint32_t warp, uint32_t barrier);
-  void open(uint32_t barrier, bool isForAll);
-  /// A fence, or an access that releases.
-  void fence(uint32_t warp, bool reachesGrid);
-  /// A strong write. It publishes no plain write, but earlier reads are over by then.
-  void signal(uint32_t warp, bool reachesGrid);
-  void acquire(uint32_t warp, bool reachesGrid);
-
-  void commitCopies(uint32_t warp);
-  /// Waits for all but the last `pendingGroups`.
-  void awaitCopies(uint32_t warp, uint64_t pendingGroups);
-  bool hasLanded(const Access& copy) const {
-    return copy.time < warps_[copy.actor.thread / warpSize].copiesLanded;
-  }
-
   static constexpr unsigned barrierCount = 16;
 
+  BlockOrder(Timeline& timeline, std::shared_ptr<Launch> launch)
+      : timeline_(timeline), launch_(std::move(launch)) {}
+
+  void start(uint64_t block, const Cluster* cluster, uint32_t rank);
+  uint64_t block() const { return block_; }
+  uint32_t rank() const { return rank_; }
+  const std::shared_ptr<Releases>& releases() const { return releases_; }
+  /// For a new access.
+  Time stamp() {
+    isStamped_ = true;
+    return now_;
+  }
+  Horizon horizon(uint32_t warp, bool isShared) const {
+    const Knowledge* known = &warps_[warp].known;
+    if (!isShared)
+      return {settled_, stretchStart_, stretchEnd_, lastBarrier_, known, launch_->kernel.acquires};
+    if (cluster_) return {cluster_->birth, stretchStart_, stretchEnd_, lastBarrier_, known, true};
+    // What earlier blocks left in the shadow is of no account.
+    return {std::min(lastBarrier_, firstInFlight_), birth_, never, lastBarrier_, known, true};
+  }
+  /// For an access of the same launch, by `block`.
+  bool precedes(Cell earlier, uint64_t block, Release::Need need, uint32_t thread) const;
+  /// For a copy of its own: whether `warp` knows that it has landed.
+  bool hasLanded(Cell copy, uint32_t warp) const;
+  /// Whether any warp knows of an access by the cluster's block of this rank.
+  bool hasHeardOf(Cell access, uint32_t rank) const;
+
+  void syncLanes(uint32_t warp, uint32_t members);
+  void arrive(uint32_t warp, uint32_t barrier, bool isForAll);
+  void open(uint32_t barrier, bool isForAll);
+  /// With `landsCopies`, the barrier also waits for the warp's copies so far.
+  void arrive(uint32_t warp, SplitBarrier& barrier, bool isInOwnBlock, bool landsCopies);
+  void wait(uint32_t warp, const SplitBarrier& barrier);
+  /// Every block has been at the barrier of a cooperative launch since `time`.
+  void settle(Time time);
+
+  void fence(uint32_t warp, bool reachesGrid);
+  void release(uint32_t warp, Channels channels, bool reachesGrid);
+  void acquire(uint32_t warp, Channels channels);
+
+  void startCopy(uint32_t warp);
+  void commitCopies(uint32_t warp) { warps_[warp].commits.push_back(advance()); }
+  /// Waits for all but the last `pendingGroups`.
+  void awaitCopies(uint32_t warp, uint64_t pendingGroups);
+
 private:
-  /// The last time of each kind of event.
   struct Warp {
-    uint64_t synced = 0, acquired = 0, acquiredFromGrid = 0, copiesLanded = 0;
-    Launch::Publication published;
-    std::array<uint64_t, warpSize> lanesSynced{}; ///< With only part of the warp.
-    std::vector<uint64_t> commits;
+    Knowledge known;
+    Time lastCopy = 0;
+    Release::Reach blockFence, gridFence;
+    std::array<Time, warpSize> lanesSynced{}; ///< With only part of the warp.
+    std::vector<Time> commits;
+  };
+  struct NamedBarrier {
+    uint32_t warps = 0; ///< A bit for each that has arrived.
+    std::unique_ptr<Knowledge> arrived;
   };
 
-  uint64_t tick() { return ++launch_.time; }
-  Launch::Publication& publication();
+  /// Gives a time after all the accesses so far.
+  Time advance();
+  void takeTime(bool isNewStretch);
+  void shareKnowledge();
+  Time heardFromFlags(uint32_t warp) const;
 
-  Launch& launch_;
-  uint32_t block_ = 0;
-  Launch::Publication* publication_ = nullptr;
-  uint64_t lastBarrier_ = 0, firstInFlight_ = 0;
+  Timeline& timeline_;
+  const std::shared_ptr<Launch> launch_;
+  uint64_t block_ = 0;
+  const Cluster* cluster_ = nullptr;
+  uint32_t rank_ = 0;
+
+  Time now_ = 0, birth_ = 0, stretchStart_ = 0, stretchEnd_ = 0, settled_ = 0;
+  bool isStamped_ = false;
+  Time lastBarrier_ = 0;
+  Time firstInFlight_ = never; ///< Every warp knows that the copies before this have landed.
+  /// The last fence that reaches the grid, and the last that other warps may have heard of.
+  Time lastGridFence_ = 0, sharedGridFence_ = 0;
+  bool hasNews_ = false; ///< Some warp knows more than the last barrier told.
   std::vector<Warp> warps_;
-  std::array<uint32_t, barrierCount> arrivals_{}; ///< A bit for each warp.
+  std::array<NamedBarrier, barrierCount> barriers_;
+  std::shared_ptr<Releases> releases_;
 };
-
-template <class Visit>
-void forEachBit(uint32_t bits, Visit visit) {
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<uint32_t>(std::countr_zero(bits)));
-}
 
 } // namespace heddle::check

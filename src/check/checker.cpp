@@ -1,7 +1,11 @@
 #include "check/checker.h"
 
 #include "check/block_checker.h"
+#include "check/host_guard.h"
+#include "check/races.h"
+#include "check/turns.h"
 #include "device/grid.h"
+#include "device/launch.h"
 #include "device/module.h"
 #include "device/observer.h"
 #include "device/system.h"
@@ -10,24 +14,20 @@
 #include "support/message.h"
 
 #include <algorithm>
-#include <charconv>
 
 namespace heddle::check {
 namespace {
 
 using device::Allocation;
 using device::Task;
+using Note = StreamOrder::Note;
 
 thread_local const char* currentFunction = "a kernel";
+thread_local const Task* finishingTask = nullptr;
+/// The last that the thread's call has submitted. It is plain, since calls come during exit too.
+thread_local const Task* lastSubmitted = nullptr;
 
 HostCall currentCall() { return HostCall::capture(currentFunction); }
-
-/// The return addresses in one value, so that only the same call counts as a repeat.
-const void* identityOf(const HostCall& call) {
-  uint64_t hash = 0;
-  for (const void* address : call.returnAddresses) hash = hash * 31 + device::addressOf(address);
-  return device::pointerTo(hash);
-}
 
 Kind kindOf(jit::Fault::Kind kind) {
   switch (kind) {
@@ -38,55 +38,50 @@ Kind kindOf(jit::Fault::Kind kind) {
   }
 }
 
-Frame frameOf(const jit::Fault& fault) {
-  const size_t colon = fault.where.rfind(':');
-  Frame frame{fault.where.substr(0, colon)};
-  std::from_chars(&fault.where[colon + 1], std::to_address(fault.where.end()), frame.line);
-  return frame;
+/// Which function it is in is not known, and so its callers only if there is just the one.
+std::vector<Frame> stackOf(const ProbedKernel& kernel, ir::Location location) {
+  if (std::ranges::count_if(kernel.code.functions,
+                            [](const auto& routine) { return !routine.code.blocks.empty(); }) > 1)
+    location.inlinedAt = 0;
+  return kernel.stackOf({.location = location});
 }
 
 class Checker final : public device::Observer {
 public:
   explicit Checker(const std::string& journal) : run_(journal) {}
 
-  void calling(const char* function) override { currentFunction = function; }
+  void calling(const char* function) override;
   void refused(cudaError_t error) override;
+  void returning() override;
 
-  uint64_t gapAfter(uint64_t bytes) const override { return Regions::gapAfter(bytes); }
+  uint64_t gapAfter(const Allocation& allocation) const override {
+    return Regions::gapAfter(allocation);
+  }
   void allocated(const Allocation& allocation) override {
     const HostCall call = currentCall();
-    const std::lock_guard lock(run_.mutex);
+    const auto lock = changeRegions();
     run_.regions.add(allocation, call);
   }
   void shared(const Allocation& allocation) override {
-    const std::lock_guard lock(run_.mutex);
+    const auto lock = changeRegions();
     run_.regions.all().at(allocation.address).isAllWritten = true;
   }
+  void dropped(const Allocation& allocation, const Task* after) override;
   std::vector<Allocation> released(const Allocation& allocation) override {
     const HostCall call = currentCall();
-    const std::lock_guard lock(run_.mutex);
+    const auto lock = changeRegions();
+    drops_.erase(allocation.address);
     return run_.regions.release(allocation, call);
   }
 
-  void submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after) override {
-    const HostCall call = currentCall();
-    const std::lock_guard lock(run_.mutex);
-    run_.streams.submitted(task, after, call);
-  }
-  void started(const Task& task) override {
-    const std::lock_guard lock(run_.mutex);
-    run_.streams.started(task);
-  }
-  void completed(const Task& task) override {
-    const std::lock_guard lock(run_.mutex);
-    run_.streams.completed(task);
-    if (auto launch = running_.extract(&task)) launch.mapped()->publications = {};
-  }
-  void awaited(const Task& task) override {
-    const std::lock_guard lock(run_.mutex);
-    run_.streams.awaited(task);
-  }
-  void transferred(const Task& task, const void* first, uint64_t bytes, bool isWrite) override;
+  void submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after) override;
+  void started(const Task& task) override;
+  void finishing(const Task& task) override;
+  void finished(const Task& task, const Task* next) override;
+  void completed(const Task& task) override;
+  bool seemsDone(const Task& task) override;
+  void awaited(const Task& task) override;
+  void transferred(const Task& task, void* to, const void* from, uint64_t bytes) override;
 
   std::shared_ptr<const jit::Program> compile(const ir::Module& module, uint32_t index,
                                               const jit::Specialisation&) override;
@@ -96,14 +91,53 @@ public:
   void finish();
 
 private:
-  void compareWithKernels(Region& region, const Region::Transfer& transfer);
+  std::unique_lock<std::mutex> changeRegions() {
+    std::unique_lock lock(run_.mutex);
+    guard_.open();
+    guard_.noteNewRegions();
+    return lock;
+  }
+  void guardIfIdle() {
+    if (turns_.isDeviceIdle() && callers_ == 0 && !isOver_) guard_.close();
+  }
+  bool mayWaitForHost(const Task& task) const;
+  void drop(Region& region, const HostCall& call, const Clock& clock);
+  Region* noteTransfer(const Note& note, Span span, bool isWrite, const void* source);
   void nameVariables(const ir::Module& module, const device::Function& function);
 
   Run run_;
+  Turns turns_;
+  HostGuard guard_{run_};
+  unsigned callers_ = 0; ///< The threads that are inside the API.
+  bool isOver_ = false;
+  std::map<uint64_t, const Task*> drops_; ///< The allocations that tasks will free, by address.
   std::deque<std::unique_ptr<CheckedKernel>> kernels_; ///< Shadows refer to their sites for ever.
   std::map<const jit::Program*, CheckedKernel*> kernelsByProgram_;
   std::map<const Task*, std::shared_ptr<Launch>> running_;
 };
+
+void Checker::calling(const char* function) {
+  currentFunction = function;
+  if (HostGuard::callDepth++ != 0) return;
+  const std::lock_guard lock(run_.mutex);
+  ++callers_;
+}
+
+void Checker::returning() {
+  if (--HostGuard::callDepth != 0) return;
+  const Task* submitted = std::exchange(lastSubmitted, nullptr);
+  if (submitted) device::System::get().scheduler().hurry();
+  std::unique_lock lock(run_.mutex);
+  if (const auto note = submitted ? run_.streams.find(submitted) : nullptr) {
+    const auto start = std::chrono::steady_clock::now();
+    turns_.holdHost(lock);
+    // To a host that polls, the work takes as long again: the time that it would have seen.
+    const auto held = std::chrono::steady_clock::now() - start;
+    note->seemsBusyUntil = std::max(note->seemsBusyUntil, start) + 2 * held;
+  }
+  --callers_;
+  guardIfIdle();
+}
 
 void Checker::refused(cudaError_t error) {
   if (error != cudaErrorInvalidValue && error != cudaErrorInvalidPitchValue &&
@@ -118,7 +152,7 @@ void Checker::refused(cudaError_t error) {
 
   const HostCall call = currentCall();
   const std::lock_guard lock(run_.mutex);
-  run_.reporter.report(isFree ? Kind::BadFree : Kind::BadCopy, identityOf(call), nullptr, [&] {
+  run_.reporter.report(isFree ? Kind::BadFree : Kind::BadCopy, call.identity(), nullptr, [&] {
     const char* cause = isFree ? "is not the start of a live allocation that it can free"
                         : error == cudaErrorInvalidPitchValue
                             ? "has rows wider than its pitch"
@@ -128,48 +162,118 @@ void Checker::refused(cudaError_t error) {
   });
 }
 
-void Checker::transferred(const Task& task, const void* first, uint64_t bytes, bool isWrite) {
-  const std::lock_guard lock(run_.mutex);
-  const uint64_t address = device::addressOf(first);
-  Region* region = run_.regions.holding(address, bytes);
-  if (!region) return;
-  const Region::Transfer transfer{run_.streams.momentOf(task), run_.streams.callOf(task), address,
-                                  address + bytes, isWrite};
-  const auto isOver = [&](Moment user) {
-    return run_.streams.precedes(user, transfer.moment.stream);
-  };
-  if (!std::ranges::all_of(region->users, isOver) && run_.tracksRaces())
-    compareWithKernels(*region, transfer);
-  region->noteTransfer(transfer);
-  if (isWrite) region->markWritten(transfer.begin, transfer.end);
+void Checker::dropped(const Allocation& allocation, const Task* after) {
+  const HostCall call = currentCall();
+  const auto lock = changeRegions();
+  Region& region = run_.regions.all().at(allocation.address);
+  if (after && run_.streams.noteOf(*after).moment.count == 0)
+    drops_[allocation.address] = after;
+  else
+    drop(region, call, after ? run_.streams.noteOf(*after).clock : run_.streams.host());
 }
 
-void Checker::compareWithKernels(Region& region, const Region::Transfer& transfer) {
-  const Shadow& shadow = region.shadow();
-  const uint64_t begin = transfer.begin - region.base(), end = transfer.end - region.base();
-  uint32_t orderedBlock = 0;
-  const auto races = [&](uint64_t word, const Access& access, bool wasWrite) {
-    if (access.block == orderedBlock || access.actor.isStrong() ||
-        (access.actor.bytes & bytesWithin(word, begin, end)) == 0)
-      return false;
-    const Launch* launch = run_.concurrentLaunch(access.block, transfer.moment.stream);
-    if (!launch || launch->mayWait) {
-      orderedBlock = access.block;
-      return false;
-    }
-    run_.reporter.report(Kind::StreamRace, &launch->siteOf(access), transfer.call.function, [&] {
-      Finding finding{.message = "two streams race for " +
-                                 region.describe(region.base() + word * wordBytes),
-                      .events = {launch->eventOf(access, wasWrite), transfer.event()}};
-      region.addHistory(finding);
-      return finding;
-    });
-    return true;
-  };
-  for (uint64_t word = begin / wordBytes; word < ceilDiv(end, wordBytes); ++word)
-    if (races(word, shadow.writes[word], true) ||
-        (transfer.isWrite && races(word, shadow.reads[word].first, false)))
-      return;
+/// To other streams a free is as a write of it all.
+void Checker::drop(Region& region, const HostCall& call, const Clock& clock) {
+  const Span whole{region.allocation.address, region.allocation.end()};
+  compareWithDevice(run_, region, {{}, call, whole, true}, clock, Kind::StreamRace);
+  run_.regions.retire(region, call);
+}
+
+void Checker::submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after) {
+  const HostCall call = finishingTask ? HostCall{} : currentCall();
+  const std::lock_guard lock(run_.mutex);
+  guard_.open();
+  run_.streams.submitted(task, after, call, finishingTask);
+  turns_.submitted();
+  if (!finishingTask) lastSubmitted = task.get();
+}
+
+bool Checker::mayWaitForHost(const Task& task) const {
+  if (task.shape.runsUserCode || run_.streams.noteOf(task).hasParent) return true;
+  if (task.shape.residentParts == 0) return false;
+  const auto* grid = dynamic_cast<const device::Grid*>(&task);
+  if (!grid) return true;
+  // One that only watches the clock will end by itself.
+  const CheckedKernel& kernel = *kernelsByProgram_.at(grid->launch().program);
+  return kernel.acquires || kernel.fences;
+}
+
+void Checker::started(const Task& task) {
+  const std::lock_guard lock(run_.mutex);
+  run_.streams.started(task);
+  turns_.started(task, mayWaitForHost(task));
+  const Note& note = run_.streams.noteOf(task);
+  std::erase_if(drops_, [&](const auto& entry) {
+    if (entry.second == &task) drop(run_.regions.all().at(entry.first), note.call, note.clock);
+    return entry.second == &task;
+  });
+}
+
+void Checker::finishing(const Task& task) {
+  finishingTask = &task;
+  const std::lock_guard lock(run_.mutex);
+  run_.streams.catchUp(task);
+  bool hasHeard = task.shape.residentParts != 0;
+  if (const auto launch = running_.extract(&task)) {
+    hasHeard = launch.mapped()->hasHeard;
+    launch.mapped()->finish();
+  }
+  if (hasHeard) run_.streams.followAll(task);
+}
+
+void Checker::finished(const Task& task, const Task* next) {
+  finishingTask = nullptr;
+  if (!next) return;
+  const std::lock_guard lock(run_.mutex);
+  run_.streams.extend(task, *next);
+  turns_.started(task, true);
+}
+
+void Checker::completed(const Task& task) {
+  const std::lock_guard lock(run_.mutex);
+  turns_.completed(task);
+  guardIfIdle();
+}
+
+bool Checker::seemsDone(const Task& task) {
+  const std::lock_guard lock(run_.mutex);
+  const Note& note = run_.streams.noteOf(task);
+  return run_.streams.host().follows(note.moment) ||
+         std::chrono::steady_clock::now() >= note.seemsBusyUntil;
+}
+
+void Checker::awaited(const Task& task) {
+  const std::lock_guard lock(run_.mutex);
+  const Note& note = run_.streams.noteOf(task);
+  if (!run_.streams.host().follows(note.moment)) guard_.reconsider();
+  run_.streams.tellHost(note.clock);
+}
+
+Region* Checker::noteTransfer(const Note& note, Span span, bool isWrite, const void* source) {
+  Region* region = run_.regions.holding(span.begin, span.end - span.begin);
+  if (!region) return nullptr;
+  const Transfer transfer{note.moment, note.call, span, isWrite};
+  if (transfer.isOfFlag()) {
+    // Whoever waits for the flag learns of all before it, and the host may be polling.
+    if (region->isHostMemory()) run_.streams.tellHost(note.clock);
+  } else {
+    compareWithDevice(run_, *region, transfer, note.clock, Kind::StreamRace, source);
+  }
+  run_.regions.noteTransfer(*region, transfer, run_.streams.host());
+  return region;
+}
+
+void Checker::transferred(const Task& task, void* to, const void* from, uint64_t bytes) {
+  const std::lock_guard lock(run_.mutex);
+  const Note& note = run_.streams.noteOf(task);
+  const uint64_t source = device::addressOf(from);
+  const Span written{device::addressOf(to), device::addressOf(to) + bytes};
+  Region* origin = from ? noteTransfer(note, {source, source + bytes}, false, nullptr) : nullptr;
+  Region* destination = noteTransfer(note, written, true, from);
+  if (destination && origin)
+    destination->inheritWritten(written, *origin, source);
+  else if (destination)
+    destination->markWritten(written);
 }
 
 std::shared_ptr<const jit::Program> Checker::compile(const ir::Module& module, uint32_t index,
@@ -199,9 +303,15 @@ std::unique_ptr<jit::Listener> Checker::listen(const device::Grid& grid, const j
   const std::lock_guard lock(run_.mutex);
   std::shared_ptr<Launch>& launch = running_[&grid];
   if (!launch) {
-    launch = std::make_shared<Launch>(Launch{*kernelsByProgram_.at(source.program), source.grid,
-                                             source.block, run_.streams.momentOf(grid),
-                                             jit::mayWait(*source.program)});
+    CheckedKernel& kernel = *kernelsByProgram_.at(source.program);
+    const Note& note = run_.streams.noteOf(grid);
+    launch = std::make_shared<Launch>(
+        Launch{kernel, source.grid, source.block,
+               std::make_unique<SharedLayout>(kernel, view.dynamicSharedBytes), note.moment,
+               note.clock, jit::mayWait(*source.program)});
+    if (const auto cluster = device::clusterOf(source); cluster && kernel.usesClusters)
+      launch->clusterBlocks = cluster->volume();
+    launch->gridBarrier = grid.barrierAddress();
     run_.add(launch);
     nameVariables(module, *source.function);
   }
@@ -213,27 +323,24 @@ void Checker::faulted(const device::Grid& grid, const jit::Fault& fault) {
   const Launch& launch = *running_.at(&grid);
   const Kind kind = kindOf(fault.kind);
   // The probe before the access has said it better.
+  if (launch.hasBadFree && fault.kind == jit::Fault::Kind::Trap) return;
   if (launch.hasBadAddress && (kind == Kind::OutOfBounds || kind == Kind::Misaligned)) return;
-  run_.reporter.add(
-      kind,
-      {.message = fault.what,
-       .events = {
-           {"kernel stopped", {frameOf(fault)}, launch.kernel.name, fault.block, fault.thread}}});
+  std::string_view what = fault.what;
+  if (const std::string_view lead = "deadlock: "; what.starts_with(lead))
+    what.remove_prefix(lead.size());
+  run_.reporter.add(kind,
+                    {.message = std::string(what),
+                     .events = {{"kernel stopped", stackOf(launch.kernel, launch.faultLocation),
+                                 launch.kernel.name, fault.block, fault.thread}}});
 }
 
 void Checker::finish() {
   const bool wantsLeaks = environmentFlag(leaksVariable);
   const std::lock_guard lock(run_.mutex);
-  for (const auto& [address, region] : run_.regions.all()) {
-    if (!wantsLeaks || region.release || region.allocation.origin != Allocation::Origin::Program)
-      continue;
-    run_.reporter.report(Kind::Leak, identityOf(region.origin), nullptr, [&region = region] {
-      Finding finding{.message = fmt::format("an allocation of {} is never freed",
-                                             byteCount(region.allocation.bytes))};
-      region.addHistory(finding);
-      return finding;
-    });
-  }
+  isOver_ = true;
+  guard_.open();
+  if (wantsLeaks)
+    for (const auto& [address, region] : run_.regions.all()) region.reportLeaks(run_.reporter);
   run_.reporter.flush();
 }
 

@@ -1,10 +1,14 @@
 #include "check/probed_kernel.h"
 
+#include "check/local_arrays.h"
 #include "device/library.h"
 #include "ir/async.h"
+#include "ir/cluster.h"
 #include "ir/passes/passes.h"
+#include "ir/texture.h"
 #include "jit/plan/expand.h"
 #include "jit/plan/rewrite.h"
+#include "jit/plan/waits.h"
 #include "jit/runtime/tables.h"
 
 namespace heddle::check {
@@ -21,8 +25,7 @@ constexpr uint32_t sharedGap = 1024;
 Strength strengthOf(const Instruction& access) {
   using enum ir::AtomicOp;
   if (access.op == Op::Atomic) {
-    if (access.scope == ir::Scope::Block && access.space == Space::Global)
-      return Strength::BlockAtomic;
+    if (access.scope == ir::Scope::Block && !isShared(access.space)) return Strength::BlockAtomic;
     const auto op = access.modeAs<ir::AtomicOp>();
     return op == Add || op == Inc || op == Dec ? Strength::Sum : Strength::Atomic;
   }
@@ -33,34 +36,52 @@ Strength strengthOf(const Instruction& access) {
   return access.order != Order::Weak || skipsCache ? Strength::Volatile : Strength::Plain;
 }
 
+std::optional<Site::Role> roleOfCall(const ir::Kernel::Routine& callee) {
+  if (!callee.code.blocks.empty()) return std::nullopt;
+  const std::string& name = callee.declaration.name;
+  if (name == "malloc" || name == "__nv_aligned_device_malloc") return Site::Allocate;
+  return name == "free" ? std::optional(Site::Free) : std::nullopt;
+}
+
 std::optional<Site::Role> roleOf(const Instruction& instruction, const ir::Kernel& kernel) {
   const bool isOfCopies = instruction.modeAs<ir::AsyncGroup>() == ir::AsyncGroup::Copies;
   if (isAccess(instruction.op) &&
       (instruction.space == Space::Local || instruction.space == Space::Param))
     return std::nullopt;
   switch (instruction.op) {
-  case Op::Load: return Site::Load;
-  case Op::Store: return Site::Store;
-  case Op::Atomic: return Site::Update;
+  case Op::Load:
+  case Op::MbarrierTest: return Site::Load;
+  case Op::Store:
+  case Op::AsyncStore:
+  case Op::MbarrierInit: return Site::Store;
+  case Op::Atomic:
+  case Op::AsyncReduce:
+  case Op::MbarrierArrive:
+  case Op::MbarrierTrack: return Site::Update;
   case Op::AsyncCopy: return Site::CopyIn;
-  case Op::BulkCopy: return Site::BulkCopy;
-  case Op::TensorCopy: return Site::BoxCopy;
+  case Op::BulkCopy:
+  case Op::TensorCopy:
+  case Op::TextureFetch:
+  case Op::TextureGather:
+  case Op::SurfaceLoad:
+  case Op::SurfaceStore:
+  case Op::SurfaceReduce: return Site::Indirect;
   case Op::AsyncCommit: return isOfCopies ? std::optional(Site::Commit) : std::nullopt;
   case Op::AsyncWait: return isOfCopies ? std::optional(Site::AwaitCopies) : std::nullopt;
-  case Op::MbarrierTrack: return Site::TrackCopies;
-  case Op::Fence:
-  case Op::MbarrierArrive: return Site::Release;
-  case Op::MbarrierTest: return Site::Acquire;
+  case Op::Fence: return Site::Fence;
   case Op::Barrier: return Site::Barrier;
-  case Op::Call:
-    if (kernel.functions[instruction.index].code.blocks.empty()) return Site::HostCall;
-    return std::nullopt;
+  case Op::ClusterArrive: return Site::ClusterArrive;
+  case Op::ClusterWait: return Site::ClusterWait;
+  case Op::Call: return roleOfCall(kernel.functions[instruction.index]);
+  case Op::Probe: return Site::LocalOverrun;
   default: return isCollective(instruction.op) ? std::optional(Site::Collective) : std::nullopt;
   }
 }
 
-std::vector<ir::Value> probedValues(Site::Role role, const std::vector<ir::Value>& sources) {
-  if (role <= Site::BulkCopy) return sources;
+std::vector<ir::Value> probedValues(Site::Role role, const Instruction& instruction) {
+  const std::vector<ir::Value>& sources = instruction.sources;
+  if (role == Site::Allocate) return {sources.at(0), instruction.results.at(0)};
+  if (role <= Site::Indirect || role >= Site::Free) return sources;
   const int count = role == Site::Barrier ? 2 : role == Site::Collective ? 1 : 0;
   return {sources.begin(), sources.begin() + count};
 }
@@ -76,10 +97,42 @@ std::vector<bool> usedValues(const ir::Function& function) {
 void describeAccess(Site& site, const Instruction& access, const std::vector<bool>& used) {
   site.bytes = jit::Elements(access, access.sources.size(), access.results.size()).extent();
   site.strength = strengthOf(access);
+  site.valueRow = access.op == Op::Store ? 1 : 0;
   site.releases = access.op != Op::Load && access.order >= Order::Release;
-  site.acquires = site.strength != Strength::Plain &&
+  site.acquires = site.isStrong() &&
                   (access.order == Order::Acquire ||
                    std::ranges::any_of(access.results, [&](ir::Value v) { return used[v.id]; }));
+}
+
+/// Of an op that is neither a load, a store nor an atomic.
+void describeOther(Site& site, const Instruction& instruction, const ir::Function& function) {
+  const size_t operands = instruction.sources.size();
+  if (site.isOfMbarrier()) {
+    site.bytes = sizeof(uint64_t);
+    site.barrierRow = 0;
+    if (site.role != Site::Store) site.strength = Strength::Atomic;
+  }
+  switch (instruction.op) {
+  case Op::AsyncCopy:
+    site.bytes = instruction.detail;
+    site.sourceAddressBits = function.bits(instruction.sources[1]);
+    return;
+  case Op::AsyncReduce: site.strength = Strength::Atomic; [[fallthrough]];
+  case Op::AsyncStore:
+    site.bytes = (operands - 2) * bytesOf(instruction.type);
+    site.barrierRow = 1;
+    return;
+  case Op::BulkCopy:
+  case Op::TensorCopy:
+    if (isShared(instruction.space)) site.barrierRow = operands - 1;
+    if (ir::detailAs<ir::BulkForm>(instruction).reduces) site.strength = Strength::Atomic;
+    return;
+  case Op::SurfaceStore:
+    site.valueRow = ir::detailAs<ir::TextureForm>(instruction).afterCoordinates();
+    return;
+  case Op::SurfaceReduce: site.strength = Strength::Atomic; return;
+  default: return;
+  }
 }
 
 void addProbes(ProbedKernel& kernel, uint32_t index) {
@@ -92,25 +145,31 @@ void addProbes(ProbedKernel& kernel, uint32_t index) {
               .function = index,
               .operation = instruction,
               .location = instruction.location};
-    if (*role <= Site::BulkCopy) site.addressBits = function.bits(instruction.sources[0]);
-    if (*role == Site::CopyIn || *role == Site::BulkCopy)
-      site.sourceAddressBits = function.bits(instruction.sources[1]);
-    if (*role == Site::CopyIn) site.bytes = instruction.detail;
-    if (isAccess(instruction.op)) describeAccess(site, instruction, used);
-    if (isShared(instruction.space)) site.operation.space = Space::Shared;
-    if (info(instruction.op).family == ir::Family::Async) site.operation.scope = ir::Scope::Block;
+    if (*role <= Site::CopyIn) site.addressBits = function.bits(instruction.sources[0]);
+    if (isAccess(instruction.op))
+      describeAccess(site, instruction, used);
+    else
+      describeOther(site, instruction, function);
+    kernel.acquires |= site.acquires;
+    kernel.fences |= site.role == Site::Fence;
+    kernel.usesClusters |= site.role == Site::ClusterWait;
+
+    const bool comesAfter = *role == Site::ClusterWait || *role == Site::Allocate;
+    if (comesAfter)
+      builder.append(instruction, instruction.results, instruction.sources, instruction.guard);
     builder.append({.op = Op::Probe, .index = static_cast<uint32_t>(kernel.sites.size())}, {},
-                   probedValues(*role, instruction.sources), instruction.guard);
+                   probedValues(*role, instruction), instruction.guard);
     kernel.sites.push_back(site);
-    return false;
+    return comesAfter || *role == Site::LocalOverrun;
   });
 }
 
 void markSitesPastBarriers(ProbedKernel& kernel) {
   const ir::Function& entry = kernel.code.entry();
   const auto mayWait = [&](const Instruction& instruction) {
-    return instruction.op == Op::Barrier ||
-           (jit::isCall(instruction) && !roleOf(instruction, kernel.code));
+    return instruction.op == Op::Barrier || instruction.op == Op::CallIndirect ||
+           (instruction.op == Op::Call &&
+            !kernel.code.functions[instruction.index].code.blocks.empty());
   };
   std::vector<ir::BlockId> pending;
   for (ir::BlockId block = 0; block < entry.blocks.size(); ++block)
@@ -130,7 +189,8 @@ void markSitesPastBarriers(ProbedKernel& kernel) {
     const auto& instructions = entry.blocks[block].instructions;
     for (auto next = instructions.rbegin();
          !leadsToBarrier[block] && next != instructions.rend() && !mayWait(*next); ++next)
-      if (next->op == Op::Probe) kernel.sites[next->index].isPastBarriers = true;
+      if (next->op == Op::Probe)
+        kernel.sites[next->index].pastBarriers = kernel.sitesPastBarriers++;
   }
 }
 
@@ -160,7 +220,12 @@ ProbedKernel::ProbedKernel(const ir::Module& module, uint32_t index, uint32_t re
     end = address + variable.bytes + gap;
   }
 
+  // Machine code does not show where its arrays start.
+  if (!module.sharedStart)
+    for (ir::Kernel::Routine& routine : code.functions) probeLocalArrays(routine.code);
   ir::prepare(code);
+  isLockstep = jit::mayBeLockstep(code);
+  usesClusters = seesRanks = jit::anyInstruction(code, ir::seesRanks);
   for (uint32_t function = 0; function < code.functions.size(); ++function) {
     jit::expandMatrixOps(code.functions[function].code);
     addProbes(*this, function);

@@ -1,39 +1,59 @@
 #pragma once
 
 #include "check/findings/finding.h"
-#include "check/shadow.h"
 #include "ir/kernel.h"
 
 namespace heddle::check {
 
-/// An instruction that has a probe before it.
+/// How an access takes part in races.
+enum class Strength : uint8_t {
+  Plain,
+  Volatile, ///< This and the rest are strong. It includes relaxed, acquire and release accesses.
+  Atomic,
+  Sum,         ///< An atomic that adds.
+  BlockAtomic, ///< One that is atomic only within its block.
+};
+
+/// An instruction that has a probe.
 struct Site {
+  /// The probe gets the instruction's operands, or the first few of them.
   enum Role : uint8_t {
-    Load,     ///< Values: the address.
-    Store,    ///< The address, and what is stored.
-    Update,   ///< The same, of an atomic.
-    CopyIn,   ///< Of a cp.async: to, from[, bytes to read].
-    BulkCopy, ///< To, from, bytes.
-    BoxCopy,  ///< A copy by a tensor map, whose extent the probe does not learn.
+    Load,
+    Store,
+    Update,
+    CopyIn,   ///< A cp.async.
+    Indirect, ///< A bulk copy or a texture op, whose accesses the runtime tells of.
     Commit,   ///< Closes a group of cp.async.
     AwaitCopies,
-    TrackCopies, ///< An mbarrier will hear when they land.
-    Release,
-    Acquire,
-    HostCall,   ///< Which may be malloc or free, and so both releases and acquires.
-    Barrier,    ///< Its number, and how many threads it expects.
-    Collective, ///< The members.
+    Fence,
+    Barrier,
+    Collective,
+    ClusterArrive,
+    ClusterWait, ///< This and the next have their probe after them.
+    Allocate,    ///< Values: the size, and the result.
+    Free,
+    LocalOverrun, ///< Only for lanes that leave an array of `operation.detail` bytes: the offset.
   };
 
   Role role = Load;
   Strength strength = Strength::Plain;
   bool releases = false, acquires = false;
-  /// No barrier can follow it, so all the threads that reach it have passed the same ones.
-  bool isPastBarriers = false;
   uint8_t addressBits = 64, sourceAddressBits = 64;
+  uint8_t valueRow = 0; ///< The first operand that a store stores, or 0 if that is not known.
+  /// The operand with the address of an mbarrier that it waits for or arrives at.
+  std::optional<uint8_t> barrierRow;
+  /// Numbers the sites that no barrier can follow: all the threads at one have passed the same.
+  std::optional<uint32_t> pastBarriers;
   uint32_t bytes = 0, function = 0;
   ir::Operation operation;
   ir::Location location;
+
+  bool isStrong() const { return strength != Strength::Plain; }
+  bool isOfMbarrier() const {
+    using enum ir::Op;
+    const ir::Op op = operation.op;
+    return op == MbarrierInit || op == MbarrierArrive || op == MbarrierTrack || op == MbarrierTest;
+  }
 };
 
 struct SharedVariable {
@@ -50,6 +70,10 @@ struct ProbedKernel {
   ir::Kernel code;
   std::string name;
   std::vector<Site> sites; ///< By the probe's index.
+  uint32_t sitesPastBarriers = 0;
+  bool acquires = false, fences = false; ///< Some site does.
+  bool isLockstep = false; ///< Its code may count on the lanes of a warp running together.
+  bool seesRanks = false, usesClusters = false;
   uint32_t reservedSharedBytes;
   std::vector<SharedVariable> sharedVariables; ///< The static ones.
 };

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <link.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstring>
 
@@ -21,6 +22,11 @@ const link_map* objectAt(const void* address) {
   void* object = nullptr;
   return dladdr1(address, &info, &object, RTLD_DL_LINKMAP) ? static_cast<link_map*>(object)
                                                            : nullptr;
+}
+
+bool isStandardLibrary(const link_map* object) {
+  return object &&
+         (std::strstr(object->l_name, "/libc.so") || std::strstr(object->l_name, "/libstdc++.so"));
 }
 
 std::string pathOf(const link_map& object) {
@@ -37,12 +43,30 @@ HostCall HostCall::capture(const char* function) {
   return call;
 }
 
+HostCall HostCall::captureAt(const void* instruction) {
+  HostCall call = capture("host code");
+  auto& addresses = call.returnAddresses;
+  auto* const own = std::ranges::find(addresses, instruction);
+  std::fill(std::shift_left(addresses.begin(), addresses.end(), own - addresses.begin()),
+            addresses.end(), nullptr);
+  // As if it had been a call.
+  addresses[0] = const_cast<char*>(static_cast<const char*>(instruction)) + 1;
+  return call;
+}
+
+const void* HostCall::identity() const {
+  uintptr_t hash = 0;
+  for (const void* address : returnAddresses)
+    hash = hash * 31 + reinterpret_cast<uintptr_t>(address);
+  return reinterpret_cast<const void*>(hash);
+}
+
 Event HostCall::event(std::string action) const {
   Event event{std::move(action)};
   const link_map *own = objectAt(&hostFramesShown), *caller = nullptr;
   for (const void* address : returnAddresses) {
     const link_map* object = objectAt(address);
-    if (object == own) continue;
+    if (object == own || (!caller && isStandardLibrary(object))) continue;
     if (!caller) caller = object;
     if (!object || object != caller || event.stack.size() == hostFramesShown) break;
     // One byte back lies inside the call instruction.
@@ -66,6 +90,7 @@ Finding Reporter::add(Kind kind, Finding finding) const {
 }
 
 void Reporter::flush() {
+  const std::lock_guard lock(mutex_);
   for (auto& [key, entry] : entries_) {
     entry.finding.count = std::exchange(entry.repeats, 0);
     if (entry.finding.count != 0) add(entry.finding.kind, entry.finding);

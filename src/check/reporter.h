@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <mutex>
 
 namespace heddle::check {
 
@@ -15,10 +16,15 @@ struct HostCall {
 
   /// Of the calling thread.
   static HostCall capture(const char* function);
+  /// Of a thread in a signal handler, from the instruction that it was at.
+  static HostCall captureAt(const void* instruction);
   Event event(std::string action) const;
+  /// The return addresses in one value, so that only the same call counts as a repeat.
+  const void* identity() const;
 };
 
-/// Appends findings to the journal as they are made, so that they survive a crash.
+/// Appends findings to the journal as they are made, so that they survive a crash. Safe on any
+/// thread.
 class Reporter {
 public:
   /// Throws `Error` if the journal cannot be opened.
@@ -27,6 +33,7 @@ public:
   /// A finding of the same kind about the same two things is a repeat, which is only counted.
   template <class Describe>
   void report(Kind kind, const void* one, const void* other, Describe describe) {
+    const std::lock_guard lock(mutex_);
     Entry& entry = entries_[{kind, one, other}];
     if (entry.finding.events.empty())
       entry.finding = add(kind, describe());
@@ -43,6 +50,7 @@ private:
     uint64_t repeats = 0;
   };
 
+  std::mutex mutex_;
   Descriptor journal_;
   std::map<std::tuple<Kind, const void*, const void*>, Entry> entries_;
 };

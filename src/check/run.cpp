@@ -5,54 +5,69 @@
 #include <algorithm>
 
 namespace heddle::check {
-namespace {
 
-constexpr size_t launchesKept = 1024;
-
-} // namespace
-
-const ValueFlow& CheckedKernel::flowOf(uint32_t load) {
-  if (!flows_.contains(load)) flows_.emplace(load, ValueFlow::of(*this, load));
-  return flows_.at(load);
+const ValueFlow& CheckedKernel::flowOf(uint32_t load, uint32_t words) {
+  const auto [flow, isNew] = flows_.try_emplace({load, words});
+  if (isNew) flow->second = ValueFlow::of(*this, load, words);
+  return flow->second;
 }
 
 std::string actionOf(const Site& site, bool isWrite) {
+  const ir::Op op = site.operation.op;
+  if (site.isOfMbarrier()) return std::string(info(op).name);
   const char* verb = site.role == Site::Update ? "atomic update" : isWrite ? "write" : "read";
-  const char* manner = site.role >= Site::CopyIn                ? "asynchronous "
+  const bool isOfTexture = op == ir::Op::TextureFetch || op == ir::Op::TextureGather;
+  const char* manner = info(op).family == ir::Family::Async     ? "asynchronous "
+                       : isOfTexture                            ? "texture "
+                       : info(op).family == ir::Family::Texture ? "surface "
                        : site.strength == Strength::Volatile    ? "volatile "
                        : site.strength == Strength::BlockAtomic ? "block-scoped "
                                                                 : "";
   return fmt::format("{}{}{}", manner, verb, site.bytes ? " of " + byteCount(site.bytes) : "");
 }
 
-Event Launch::eventOf(std::string action, const Site& site, uint64_t blockNumber,
-                      uint32_t thread) const {
-  return {std::move(action), kernel.stackOf(site), kernel.name,
-          grid.position(blockNumber - firstBlock), block.position(thread)};
+void Launch::publish(uint64_t blockNumber, const std::shared_ptr<Releases>& own) {
+  constexpr size_t blocksKept = 1 << 16;
+  if (releases.size() < blocksKept)
+    releases.try_emplace(blockNumber, own);
+  else
+    hasLostReleases = true;
 }
 
-Event Launch::eventOf(const Access& access, bool isWrite) const {
+void Launch::finish() {
+  isRunning = false;
+  haunts = decltype(haunts)();
+  constantsRead = decltype(constantsRead)();
+  carried = decltype(carried)();
+  releases = decltype(releases)();
+  lastCluster = nullptr;
+  sharedLayout = nullptr;
+}
+
+Event Launch::eventOf(std::string action, const Site& site, uint64_t blockNumber,
+                      uint32_t thread) const {
+  return {std::move(action), kernel.stackOf(site), kernel.name, grid.position(blockNumber),
+          block.position(thread)};
+}
+
+Event Launch::eventOf(Cell access, uint64_t blockNumber, bool isWrite) const {
   const Site& site = siteOf(access);
-  return eventOf(actionOf(site, isWrite), site, access.block, access.actor.thread);
+  return eventOf(actionOf(site, isWrite), site, blockNumber, access.thread());
 }
 
 void Run::add(const std::shared_ptr<Launch>& launch) {
-  const auto unsettled = std::ranges::find_if(launches_, [&](const auto& earlier) {
-    return !streams.precedes(earlier->moment, launch->moment.stream);
-  });
-  launch->firstBlock = nextBlock_;
-  launch->firstUnsettledBlock =
-      unsettled != launches_.end() ? (*unsettled)->firstBlock : nextBlock_;
-  nextBlock_ += launch->grid.volume();
-  if (launches_.size() == launchesKept) launches_.pop_front();
+  constexpr size_t launchesKept = 1024;
+  if (launches_.size() == launchesKept) {
+    launches_.pop_front();
+    timeline.forgetBefore(launches_.front()->birth);
+  }
+  const auto rival = std::ranges::find_if(
+      launches_, [&](const auto& earlier) { return !launch->clock.follows(earlier->moment); });
+  launch->birth = timeline.end();
+  launch->settled = rival != launches_.end() ? (*rival)->birth : launch->birth;
+  launch->haunts.resize(launch->kernel.sites.size());
+  launch->constantsRead.resize(1024);
   launches_.push_back(launch);
-}
-
-const Launch* Run::concurrentLaunch(uint32_t block, uint32_t stream) const {
-  const auto next = std::ranges::upper_bound(launches_, block, {}, &Launch::firstBlock);
-  if (next == launches_.begin()) return nullptr;
-  const Launch& launch = **std::prev(next);
-  return streams.precedes(launch.moment, stream) ? nullptr : &launch;
 }
 
 } // namespace heddle::check

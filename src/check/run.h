@@ -1,68 +1,119 @@
 #pragma once
 
+#include "check/footprint.h"
 #include "check/regions.h"
+#include "check/shared_memory.h"
+#include "check/timeline.h"
 #include "check/value_flow.h"
 
 namespace heddle::check {
 
+struct BlockView;
+
 /// A compiled kernel, with the flows that have been asked for.
 struct CheckedKernel : ProbedKernel {
   using ProbedKernel::ProbedKernel;
-  const ValueFlow& flowOf(uint32_t load);
+  const ValueFlow& flowOf(uint32_t load, uint32_t words = ValueFlow::allWords);
 
 private:
-  std::map<uint32_t, ValueFlow> flows_;
+  std::map<std::pair<uint32_t, uint32_t>, ValueFlow> flows_;
 };
 
 /// One launch of a kernel.
 struct Launch {
-  /// When a block last did what lets other blocks see its earlier accesses.
-  struct Publication {
-    uint64_t fenced = 0, signalled = 0;
+  /// The region that a site last touched.
+  struct Haunt {
+    Region* region = nullptr;
+    bool hasTransfers = false; ///< Some that the launch does not follow.
   };
 
   CheckedKernel& kernel;
   Dim3 grid, block;
+  std::unique_ptr<const SharedLayout> sharedLayout;
   Moment moment;
+  Clock clock;
   bool mayWait = false;
-  uint64_t firstBlock = 0;
-  /// The blocks with lower numbers belong to launches that come before this one.
-  uint64_t firstUnsettledBlock = 0;
+  uint32_t clusterBlocks = 0; ///< 0 unless its blocks work together in clusters.
+  uint64_t gridBarrier = 0;   ///< The address of that of a cooperative launch.
 
-  uint64_t time = 1; ///< Goes up at each synchronisation in any block.
-  std::unordered_map<uint32_t, Publication> publications;
-  bool hasBadAddress = false;
+  Time birth = 0;
+  Time settled = 0; ///< All accesses before this come before its own, or the last grid barrier.
+  bool isRunning = true;
+  bool hasFenced = false;
+  /// It may have learnt through memory what the host or another stream has done.
+  bool hasHeard = false;
+  /// A finding has said why it is about to fault.
+  bool hasBadAddress = false, hasBadFree = false;
+  ir::Location faultLocation;
 
-  bool has(uint32_t blockNumber) const { return blockNumber - firstBlock < grid.volume(); }
+  // The rest is dropped when it ends.
+  std::vector<Haunt> haunts;       ///< By site.
+  std::vector<Span> constantsRead; ///< A cache, by address.
+  uint64_t regionsVersion = 0;
+  std::shared_ptr<Cluster> lastCluster;
+  uint64_t gridArrivals = 0, lastSerial = 0;
+  /// For each channel, those that its writers had heard from.
+  std::vector<Channels> carried = std::vector<Channels>(64);
+  std::unordered_map<uint64_t, std::shared_ptr<Releases>> releases; ///< By block.
+  bool hasLostReleases = false;
+
+  bool takesTurns() const { return mayWait || clusterBlocks != 0; }
+  void publish(uint64_t blockNumber, const std::shared_ptr<Releases>& own);
+  void finish();
+
   Event eventOf(std::string action, const Site& site, uint64_t blockNumber, uint32_t thread) const;
   /// Of one of its own accesses.
-  Event eventOf(const Access& access, bool isWrite) const;
-  const Site& siteOf(const Access& access) const { return kernel.sites[access.actor.site]; }
+  Event eventOf(Cell access, uint64_t blockNumber, bool isWrite) const;
+  const Site& siteOf(Cell access) const { return kernel.sites[access.site()]; }
 };
 
 /// Such as "read of 4 bytes".
 std::string actionOf(const Site& site, bool isWrite);
 
+/// Reads of shared memory that matter only if a write comes before the next barrier.
+struct DeferredReads {
+  struct Read {
+    Footprint footprint;
+    Cell cell;
+  };
+
+  /// If they are that block's.
+  void drop(const BlockView* block) {
+    if (owner != block) return;
+    reads.clear();
+    zones = 0;
+  }
+
+  BlockView* owner = nullptr; ///< It exists while there are reads.
+  std::vector<Read> reads;
+  uint64_t zones = 0; ///< The parts of its memory that they touch.
+};
+
 /// All that the checker knows of the program's run.
 struct Run {
   explicit Run(const std::string& journal) : reporter(journal) {}
 
-  /// Numbers the launch's blocks, and keeps it for a while.
+  /// Gives the launch its place in time, and keeps it for a while.
   void add(const std::shared_ptr<Launch>& launch);
-  /// The launch of a block, unless it is forgotten or comes before what `stream` is doing.
-  const Launch* concurrentLaunch(uint32_t block, uint32_t stream) const;
-  /// Block numbers that do not fit an `Access` would be mistaken for others.
-  bool tracksRaces() const { return nextBlock_ <= UINT32_MAX; }
+  /// Whether a launch that `launch` does not follow may have left accesses.
+  bool hasRivals(const Launch& launch) const {
+    return launch.settled < launch.birth || launches_.back().get() != &launch;
+  }
 
-  std::mutex
-      mutex; ///< Guards all of this. Nothing that takes a lock of the device's runs under it.
-  Reporter reporter;
+  /// Guards the regions with their shadows, and the streams. Nothing that takes a lock of the
+  /// device's runs under it.
+  std::mutex mutex;
   Regions regions;
   StreamOrder streams;
 
+  Reporter reporter;
+  Timeline timeline;
+  // Only the thread that runs kernels uses these.
+  CellPool sharedCells;
+  DeferredReads deferred;
+
 private:
   std::deque<std::shared_ptr<Launch>> launches_;
-  uint64_t nextBlock_ = 1;
 };
 
 } // namespace heddle::check

@@ -3,68 +3,62 @@
 #include <utility>
 
 namespace heddle::check {
-namespace {
 
-void join(std::vector<uint64_t>& clock, const std::vector<uint64_t>& other) {
-  if (clock.size() < other.size()) clock.resize(other.size());
-  for (size_t index = 0; index < other.size(); ++index)
-    clock[index] = std::max(clock[index], other[index]);
+void Clock::join(const Clock& other) {
+  if (counts_.size() < other.counts_.size()) counts_.resize(other.counts_.size());
+  for (size_t index = 0; index < other.counts_.size(); ++index)
+    counts_[index] = std::max(counts_[index], other.counts_[index]);
 }
 
-} // namespace
-
-struct StreamOrder::Note {
-  std::weak_ptr<device::Task> task;
-  HostCall call;
-  Clock clock; ///< The host's when it was submitted, and later its stream's when it was done.
-  std::vector<std::shared_ptr<Note>> after;
-  Moment moment;
-};
-
 void StreamOrder::submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after,
-                            const HostCall& call) {
+                            const HostCall& call, const device::Task* parent) {
   if (notes_.size() > 2 * notesAfterSweep_) {
     std::erase_if(notes_, [](const auto& entry) { return entry.second->task.expired(); });
     notesAfterSweep_ = notes_.size();
   }
-  const auto note = std::make_shared<Note>(Note{task, call, host_});
-  for (const device::TaskPtr& earlier : after)
-    if (earlier) note->after.push_back(notes_.at(earlier.get()));
-  note->moment.stream = streams_.try_emplace(task->shape.lane, streams_.size()).first->second;
-  clocks_.resize(streams_.size());
+  const auto note = std::make_shared<Note>(
+      parent ? Note{task, noteOf(*parent).call, noteOf(*parent).clock} : Note{task, call, host_});
+  for (const device::TaskPtr& earlier : after) {
+    if (!earlier) continue;
+    const Note& before = *note->after.emplace_back(notes_.at(earlier.get()));
+    if (before.moment.count == 0 || !host_.follows(before.moment))
+      note->seemsBusyUntil = std::max(note->seemsBusyUntil, before.seemsBusyUntil);
+  }
+  note->hasParent = parent != nullptr;
   notes_[task.get()] = note;
 }
 
 void StreamOrder::started(const device::Task& task) {
-  Note& note = *notes_.at(&task);
-  Clock& clock = clocks_[note.moment.stream];
-  join(clock, note.clock);
-  for (const auto& earlier : std::exchange(note.after, {})) join(clock, earlier->clock);
-  clock.resize(clocks_.size());
-  note.moment.count = ++clock[note.moment.stream];
-  if (task.shape.runsUserCode) join(host_, clock);
+  catchUp(task);
+  Note& note = noteOf(task);
+  std::vector<uint64_t>&own = note.clock.counts_, &all = started_.counts_;
+  own.resize(all.size());
+  // It goes on with a strand whose last task it follows. With too many, it is taken to follow one.
+  constexpr size_t mostStrands = 256;
+  uint32_t strand = 0;
+  while (strand < all.size() && own[strand] != all[strand]) ++strand;
+  if (strand == mostStrands) {
+    --strand;
+  } else if (strand == all.size()) {
+    all.push_back(0);
+    own.push_back(0);
+  }
+  note.moment = {strand, own[strand] = ++all[strand]};
+  if (task.shape.runsUserCode) tellHost(note.clock);
 }
 
-void StreamOrder::completed(const device::Task& task) {
-  Note& note = *notes_.at(&task);
-  Clock& clock = clocks_[note.moment.stream];
-  // What waits on memory may have waited for anything.
-  if (task.shape.residentParts != 0)
-    for (const Clock& other : clocks_) join(clock, other);
-  note.clock = clock;
+std::shared_ptr<StreamOrder::Note> StreamOrder::find(const device::Task* task) const {
+  const auto found = notes_.find(task);
+  return found != notes_.end() ? found->second : nullptr;
 }
 
-void StreamOrder::awaited(const device::Task& task) { join(host_, notes_.at(&task)->clock); }
-
-Moment StreamOrder::momentOf(const device::Task& task) const { return notes_.at(&task)->moment; }
-
-const HostCall& StreamOrder::callOf(const device::Task& task) const {
-  return notes_.at(&task)->call;
+void StreamOrder::extend(const device::Task& task, const device::Task& next) {
+  noteOf(task).after.push_back(notes_.at(&next));
 }
 
-bool StreamOrder::precedes(Moment earlier, uint32_t stream) const {
-  const Clock& clock = clocks_[stream];
-  return earlier.stream < clock.size() && earlier.count <= clock[earlier.stream];
+void StreamOrder::catchUp(const device::Task& task) {
+  Note& note = noteOf(task);
+  for (const auto& earlier : std::exchange(note.after, {})) note.clock.join(earlier->clock);
 }
 
 } // namespace heddle::check

@@ -1,5 +1,7 @@
 #include "check/value_flow.h"
 
+#include "check/cell.h"
+
 #include <algorithm>
 
 namespace heddle::check {
@@ -16,6 +18,10 @@ bool hasNeighbour(const ir::Block& block, const Instruction& load) {
     return &other != &load && other.op == Op::Load && other.sources == load.sources &&
            std::abs(other.offset - load.offset) <= widestAlignment;
   });
+}
+
+bool isGlobal(const ir::Operation& access) {
+  return access.space == ir::Space::Global || info(access.op).family == ir::Family::Texture;
 }
 
 /// What has happened to the loaded value on its way.
@@ -37,8 +43,14 @@ public:
     mayBePadding_ = hasNeighbour(*load_.block, *load_.instruction);
   }
 
-  ValueFlow trace() {
-    follow(*load_.instruction, Stage::Copied);
+  ValueFlow trace(uint32_t words) {
+    const Instruction& load = *load_.instruction;
+    const unsigned bytes = bytesOf(load.type);
+    for (size_t index = 0; index < load.results.size(); ++index) {
+      const uint64_t own = lowMask(ceilDiv(bytes, wordBytes)) << index * bytes / wordBytes;
+      if ((own & ~uint64_t{words}) == 0) pending_.emplace_back(load.results[index], Stage::Copied);
+    }
+    mayBePadding_ |= words != ValueFlow::allWords;
     while (!pending_.empty()) {
       const auto [value, stage] = pending_.back();
       pending_.pop_back();
@@ -65,11 +77,9 @@ private:
 
   bool isSink(const Instruction& probe, Value value, Stage stage) const {
     const Site& site = kernel_.sites[probe.index];
-    if (site.role > Site::Update) return false;
-    if (value == probe.sources[0] || stage != Stage::Copied || site.role == Site::Update)
-      return true;
-    return !mayBePadding_ && (site.operation.space == ir::Space::Global ||
-                              load_.instruction->space == ir::Space::Global);
+    const auto row = std::ranges::find(probe.sources, value) - probe.sources.begin();
+    if (site.valueRow == 0 || row < site.valueRow || stage != Stage::Copied) return true;
+    return !mayBePadding_ && (isGlobal(site.operation) || isGlobal(*load_.instruction));
   }
 
   /// Whether a phi gets `value` whenever the load has run: from the end of a branch's side, or of a
@@ -88,7 +98,8 @@ private:
     const Stage computed = std::max(stage, Stage::Computed);
     switch (user.op) {
     case Op::Probe:
-      if (isSink(user, value, stage)) flow_.sinks.insert(user.index);
+      if (kernel_.sites[user.index].role <= Site::Indirect)
+        (isSink(user, value, stage) ? flow_.sinks : flow_.copies).insert(user.index);
       return;
     case Op::Branch:
     case Op::Call:
@@ -129,8 +140,8 @@ private:
 
 } // namespace
 
-ValueFlow ValueFlow::of(const ProbedKernel& kernel, uint32_t load) {
-  return Tracer(kernel, load).trace();
+ValueFlow ValueFlow::of(const ProbedKernel& kernel, uint32_t load, uint32_t words) {
+  return Tracer(kernel, load).trace(words);
 }
 
 } // namespace heddle::check

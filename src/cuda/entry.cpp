@@ -39,6 +39,8 @@ int invoke(const CallSite& site, void (*body)(const void*), const void* closure)
   thread.call = site;
   device::Observer* observer = device::Observer::current;
   if (observer) observer->calling(site.name);
+  const auto leave = [](device::Observer* own) { own->returning(); };
+  const std::unique_ptr<device::Observer, decltype(leave)> observed(observer);
   cudaError_t code = cudaErrorUnknown;
   try {
     require(site.api != Api::Driver || System::existing() || worksBeforeInit(site.name),

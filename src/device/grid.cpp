@@ -3,6 +3,7 @@
 #include "arch/occupancy.h"
 #include "device/builtins.h"
 #include "device/children.h"
+#include "device/deadlock.h"
 #include "device/graph_environment.h"
 #include "device/launch.h"
 #include "device/module.h"
@@ -22,6 +23,11 @@ namespace {
 using Status = jit::Executor::Status;
 
 std::atomic<uint64_t> lastGridId = 0;
+
+/// What cooperative_groups::details::grid_workspace expects to find.
+struct Workspace {
+  uint32_t bytes = sizeof(Workspace), barrier = 0;
+};
 
 cudaError_t codeOf(jit::Fault::Kind kind) {
   using enum jit::Fault::Kind;
@@ -57,7 +63,7 @@ struct Grid::BoundExecutor {
   uint64_t gridId = 0;
 };
 
-class Grid::WaitingBlock : public Suspended {
+class Grid::WaitingBlock : public Idler {
 public:
   WaitingBlock(Grid& grid, std::unique_ptr<BoundExecutor> bound)
       : grid_(grid), bound_(std::move(bound)) {}
@@ -68,6 +74,10 @@ public:
     idleExecutors(worker).push_back(std::move(bound_));
     return true;
   }
+  bool isIdling() const override { return bound_->executor.isIdling(); }
+  bool reportDeadlock(bool hasUnstarted) override {
+    return grid_.reportIdling(bound_->executor, hasUnstarted);
+  }
 
 private:
   Grid& grid_;
@@ -75,7 +85,7 @@ private:
 };
 
 /// A cluster's blocks run on one worker, so they make progress together.
-class Grid::RunningCluster : public Suspended {
+class Grid::RunningCluster : public Idler {
 public:
   RunningCluster(Grid& grid, unsigned worker) : grid_(grid), cluster_(takeExecutors(worker)) {}
 
@@ -88,6 +98,11 @@ public:
     if (!grid_.advance(cluster_, [&] { return cluster_.resume(); })) return false;
     returnExecutors(worker);
     return true;
+  }
+
+  bool isIdling() const override { return cluster_.isIdling(); }
+  bool reportDeadlock(bool hasUnstarted) override {
+    return grid_.reportIdling(cluster_, hasUnstarted);
   }
 
   void returnExecutors(unsigned worker) {
@@ -130,10 +145,6 @@ Grid::Grid(Launch launch)
   view_.clockKilohertz = board.clocks.smMegahertz * 1000;
 
   if (launch_.isCooperative) {
-    // What cooperative_groups::details::grid_workspace expects to find.
-    struct Workspace {
-      uint32_t bytes = sizeof(Workspace), barrier = 0;
-    };
     const uint64_t address = barrier_.emplace(device.ordinal(), sizeof(Workspace)).address();
     *pointerTo<Workspace>(address) = {};
     setRegisterPair(ir::gridWorkspaceRegisters, address);
@@ -181,10 +192,24 @@ bool Grid::advance(const Runner& runner, Step step) {
   }
 }
 
+template <class Runner>
+bool Grid::reportIdling(Runner& runner, bool hasUnstarted) {
+  if (!runner.reportIdling()) return false;
+  jit::Fault fault = runner.fault();
+  if (hasUnstarted) fault.what += " (the grid has blocks that cannot start until these end)";
+  report(fault);
+  return true;
+}
+
+uint64_t Grid::barrierAddress() const {
+  return barrier_ ? barrier_->address() + offsetof(Workspace, barrier) : 0;
+}
+
 void Grid::bind(BoundExecutor& bound) {
   if (std::exchange(bound.gridId, view_.gridId) == view_.gridId) return;
   if (Observer::current) bound.listener = Observer::current->listen(*this, view_);
   bound.executor.bind(*launch_.program, view_, bound.listener.get());
+  if (!context_.device().board().chip.isa.independentThreads) bound.executor.runInLockstep();
 }
 
 std::unique_ptr<Task::Suspended> Grid::runClusters(uint64_t first, uint64_t count,

@@ -19,6 +19,8 @@ public:
   const Launch& launch() const { return launch_; }
   Context& context() const { return context_; }
   const jit::Launch& view() const { return view_; }
+  /// That of the word at which its blocks meet, or 0 unless it is cooperative.
+  uint64_t barrierAddress() const;
   /// Stops the context, and says why if this is its first fault.
   void report(const jit::Fault& fault);
 
@@ -55,6 +57,8 @@ private:
   bool advance(const Runner& runner, Step step);
   void passOnOutput();
   void setRegisterPair(uint32_t first, uint64_t value);
+  template <class Runner>
+  bool reportIdling(Runner& runner, bool hasUnstarted);
 
   const Launch launch_;
   Context& context_;

@@ -2,6 +2,8 @@
 
 #include "device/memory.h"
 
+#include <deque>
+
 namespace heddle::device {
 
 /// The memory behind a kernel's `malloc` and `free`. Safe on any thread.
@@ -17,11 +19,18 @@ public:
 private:
   static constexpr uint64_t minimumAlignment = 16;
 
+  struct Block {
+    jit::AddressRange range;
+    uint64_t countedBytes; ///< Without its gap.
+  };
+
   const uint64_t bytes_;
+  uint64_t usedBytes_ = 0;
   const Buffer buffer_;
   std::mutex mutex_;
   RangeAllocator space_;
-  std::map<uint64_t, jit::AddressRange> blocks_; ///< By the address handed out.
+  std::map<uint64_t, Block> blocks_;    ///< By the address handed out.
+  std::deque<jit::AddressRange> freed_; ///< Under an observer, kept from use while there is room.
 };
 
 } // namespace heddle::device

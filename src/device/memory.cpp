@@ -1,5 +1,6 @@
 #include "device/memory.h"
 
+#include "device/deadlock.h"
 #include "device/failure.h"
 #include "device/host_memory.h"
 #include "device/mapping.h"
@@ -35,8 +36,9 @@ uint64_t hostMemoryBytes() {
 }
 
 /// What an allocation takes of its arena.
-uint64_t footprint(uint64_t bytes) {
-  return Observer::current ? std::max(bytes, bytes + Observer::current->gapAfter(bytes)) : bytes;
+uint64_t footprint(const Allocation& allocation) {
+  const uint64_t bytes = allocation.bytes;
+  return std::max(bytes, bytes + (Observer::current ? Observer::current->gapAfter(allocation) : 0));
 }
 
 } // namespace
@@ -64,10 +66,11 @@ uint64_t Memory::allocate(Allocation request) {
                          (request.kind == MemoryKind::Device ? 0 : hostMemoryBytes());
   Arena& arena = devices_[request.device]->arena;
   const uint64_t version = arena.version();
-  const auto address = arena.allocate(footprint(request.bytes), request.kind, limit);
+  const auto address = arena.allocate(footprint(request), request.kind, limit);
   require(address.has_value(), cudaErrorMemoryAllocation);
   watchHostMemory(arena.usedBytes(request.kind));
   if (arena.version() != version || (request.pool && devices_.size() > 1)) forgetReach();
+  if (request.kind != MemoryKind::Device) DeadlockWatch::hasHostMemory = true;
   request.address = *address;
   request.id = ++lastId_;
   if (Observer::current) Observer::current->allocated(request);
@@ -153,6 +156,7 @@ int Memory::share(const Allocation& allocation) {
   require(allocation.isInArena());
   if (Observer::current) Observer::current->shared(allocation);
   const std::lock_guard lock(mutex_);
+  DeadlockWatch::sharesMemory = true;
   const auto file = devices_[allocation.device]->arena.share(allocation.address, allocation.bytes);
   require(file.has_value(), cudaErrorMemoryAllocation);
   return *file;
@@ -218,7 +222,7 @@ Memory::Allocations::iterator Memory::erase(Allocations::iterator position) {
   const auto reuse = [&](const Allocation& freed) {
     Arena& arena = devices_[freed.device]->arena;
     const uint64_t version = arena.version();
-    if (freed.isInArena()) arena.free(freed.address, footprint(freed.bytes), freed.kind);
+    if (freed.isInArena()) arena.free(freed.address, footprint(freed), freed.kind);
     if (arena.version() != version) forgetReach();
   };
   if (Observer::current)

@@ -19,25 +19,33 @@ public:
   /// Null unless it is set before the device's first use.
   static inline Observer* current = nullptr;
 
-  /// The calling thread enters the API, and may then be refused.
+  /// The calling thread enters the API, may then be refused, and leaves it. The last may block.
   virtual void calling(const char* function) = 0;
   virtual void refused(cudaError_t error) = 0;
+  virtual void returning() = 0;
 
-  /// How many bytes to leave unused after an allocation of this size.
-  virtual uint64_t gapAfter(uint64_t bytes) const = 0;
+  /// How many bytes to leave unused after it.
+  virtual uint64_t gapAfter(const Allocation& allocation) const = 0;
   virtual void allocated(const Allocation& allocation) = 0;
   /// Another process may now write to it.
   virtual void shared(const Allocation& allocation) = 0;
+  /// It goes back to its pool, at once or when the task `after` starts.
+  virtual void dropped(const Allocation& allocation, const Task* after) = 0;
   /// Returns the freed allocations whose addresses may now be used again.
   virtual std::vector<Allocation> released(const Allocation& allocation) = 0;
 
   virtual void submitted(const TaskPtr& task, std::span<const TaskPtr> after) = 0;
   virtual void started(const Task& task) = 0;
+  /// These come around `Task::finish`, on its thread.
+  virtual void finishing(const Task& task) = 0;
+  virtual void finished(const Task& task, const Task* next) = 0;
   virtual void completed(const Task& task) = 0;
+  /// Whether a host that asks may learn that `task` is done.
+  virtual bool seemsDone(const Task& task) = 0;
   /// The host has learnt that `task` is done.
   virtual void awaited(const Task& task) = 0;
-  /// A copy or fill reads or writes these bytes.
-  virtual void transferred(const Task& task, const void* first, uint64_t bytes, bool isWrite) = 0;
+  /// A copy is about to move these bytes, or with a null `from` a fill to set them.
+  virtual void transferred(const Task& task, void* to, const void* from, uint64_t bytes) = 0;
 
   /// In place of `jit::compile`, for kernel `index` of `module`.
   virtual std::shared_ptr<const jit::Program> compile(const ir::Module& module, uint32_t index,
@@ -54,7 +62,9 @@ protected:
 inline bool isOutstanding(const TaskPtr& task) {
   if (!task) return false;
   if (!task->isDone()) return true;
-  if (Observer::current) Observer::current->awaited(*task);
+  if (!Observer::current) return false;
+  if (!Observer::current->seemsDone(*task)) return true;
+  Observer::current->awaited(*task);
   return false;
 }
 

@@ -1,6 +1,7 @@
 #include "device/operation.h"
 
 #include "device/context.h"
+#include "device/deadlock.h"
 #include "device/grid.h"
 #include "device/transfer.h"
 
@@ -31,9 +32,11 @@ public:
   }
 
 private:
-  struct Retry : Suspended {
+  struct Retry : Idler {
     explicit Retry(const PollTask& task) : task(task) {}
     bool resume(unsigned) override { return task.isOver(); }
+    bool isIdling() const override { return true; }
+    bool reportDeadlock(bool) override { return false; }
     const PollTask& task;
   };
 

@@ -46,9 +46,11 @@ uint64_t Pool::allocate(uint64_t bytes, const Stream& stream) {
   const std::lock_guard lock(mutex_);
   require(!maxBytes_ || bytes <= maxBytes_ - usedBytes_, cudaErrorMemoryAllocation);
 
+  // An observer tells blocks apart by their addresses.
+  if (Observer::current) trimLocked(0);
   // A block is reused only for a request of much its size.
-  auto block = kept_.lower_bound(bytes);
   const auto end = kept_.upper_bound(std::max(bytes, bytes + bytes / 4));
+  auto block = Observer::current ? end : kept_.lower_bound(bytes);
   while (block != end && block->second.streamId != stream.id() && !block->second.isIdle()) ++block;
 
   uint64_t address = 0;
@@ -77,6 +79,7 @@ void Pool::free(const Allocation& allocation, Stream* stream) {
     const std::lock_guard lock(mutex_);
     const auto block = used_.extract(allocation.address);
     require(!block.empty());
+    if (Observer::current) Observer::current->dropped(allocation, freed.get());
     usedBytes_ -= block.mapped();
     kept_.insert({allocation.bytes, {allocation.address, stream ? stream->id() : 0, freed}});
   }

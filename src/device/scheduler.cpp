@@ -110,6 +110,16 @@ TaskPtr Scheduler::pick(const Worker& worker, const void* lane) {
   return first ? *first : nullptr;
 }
 
+std::vector<Pulse> Scheduler::pulses() {
+  const std::lock_guard lock(mutex_);
+  const bool hasWork =
+      std::ranges::any_of(active_, [](const TaskPtr& task) { return !task->isFullyClaimed_; });
+  std::vector<Pulse> all;
+  for (const auto& worker : workers_)
+    if (!all.emplace_back(worker->pulse()).hasParkedParts && hasWork) return {};
+  return all;
+}
+
 void Scheduler::countFinished(const TaskPtr& task, uint64_t parts) {
   if (!parts || task->unfinishedParts_.fetch_sub(parts) != parts) return;
   Aftermath aftermath;
@@ -119,7 +129,9 @@ void Scheduler::countFinished(const TaskPtr& task, uint64_t parts) {
 
 void Scheduler::finish(TaskPtr task, Aftermath& aftermath) {
   while (true) {
+    if (Observer::current) Observer::current->finishing(*task);
     const TaskPtr next = task->finish();
+    if (Observer::current) Observer::current->finished(*task, next.get());
     const std::lock_guard lock(mutex_);
     if (!std::exchange(task->isFinishing_, true) && !task->shape.runsUserCode)
       active_.erase(std::ranges::find(active_, task));

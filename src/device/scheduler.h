@@ -49,6 +49,8 @@ private:
   bool isSeatWanted() const { return askingHosts_ > 0; }
   /// The most urgent task with parts left for `worker`. Those of `lane` go before all others.
   TaskPtr pick(const Worker& worker, const void* lane);
+  /// Of all the workers. Empty if one of them could start on some parts.
+  std::vector<Pulse> pulses();
   void countFinished(const TaskPtr& task, uint64_t parts);
   /// Tells the first `count` workers that there is new work.
   void callWorkers(unsigned count);

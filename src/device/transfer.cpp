@@ -67,8 +67,8 @@ protected:
   /// Does a piece of one row.
   virtual void move(Place place, uint64_t bytes) const = 0;
 
-  void announce(const std::byte* first, uint64_t bytes, bool isWrite) const {
-    if (Observer::current) Observer::current->transferred(*this, first, bytes, isWrite);
+  void announce(std::byte* to, const std::byte* from, uint64_t bytes) const {
+    if (Observer::current) Observer::current->transferred(*this, to, from, bytes);
   }
 
 private:
@@ -110,8 +110,7 @@ public:
 
 private:
   void move(Place place, uint64_t bytes) const override {
-    announce(place.in(copy_.from), bytes, false);
-    announce(place.in(copy_.to), bytes, true);
+    announce(place.in(copy_.to), place.in(copy_.from), bytes);
     if (copy_.extent.bytes() >= uncachedBytes && bytes >= partBytes)
       streamBytes(place.in(copy_.to), place.in(copy_.from), bytes);
     else
@@ -136,7 +135,7 @@ public:
 private:
   void move(Place place, uint64_t bytes) const override {
     std::byte* to = place.in(fill_.to);
-    announce(to, bytes, true);
+    announce(to, nullptr, bytes);
     if (fill_.elementBytes == 1 || !fill_.value)
       std::memset(to, static_cast<int>(fill_.value), bytes);
     else if (fill_.elementBytes == 2)

@@ -3,6 +3,8 @@
 #include "device/scheduler.h"
 #include "support/bits.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -69,12 +71,18 @@ bool Worker::step(const Task* awaited, uint64_t epoch) {
   const bool hadParked = !parked_.empty();
   const bool finishedSome = hadParked && resumeParked();
   const TaskPtr task = scheduler_.pick(*this, awaited ? awaited->shape.lane : nullptr);
-  if (task) runParts(task, awaited, epoch);
-
-  if (task || finishedSome)
-    stalledSince_ = {};
-  else if (hadParked)
+  if (task || finishedSome) {
+    count(moves_, 1);
+    if (task) runParts(task, awaited, epoch);
+    count(moves_, 1);
+    stalledSince_ = idleSince_ = {};
+  } else if (hadParked && isIdling()) {
+    idle();
+  } else if (hadParked) {
+    count(moves_, 2);
+    idleSince_ = {};
     backOff();
+  }
   return task || hadParked;
 }
 
@@ -147,6 +155,32 @@ void Worker::backOff() {
   if (now - lastPause_ < 5ms) return std::this_thread::yield();
   std::this_thread::sleep_for(20us);
   lastPause_ = now;
+}
+
+bool Worker::isIdling() const {
+  return std::ranges::all_of(parked_, [](const Parked& parked) {
+    return std::ranges::all_of(parked.parts, [](const auto& part) {
+      const auto* idler = dynamic_cast<const Idler*>(part.get());
+      return idler && idler->isIdling();
+    });
+  });
+}
+
+void Worker::idle() {
+  const auto now = Clock::now();
+  if (idleSince_ == Clock::time_point{}) idleSince_ = now;
+  if (now - idleSince_ < 2ms)
+    backOff();
+  else
+    std::this_thread::sleep_for(std::min<Clock::duration>((now - idleSince_) / 32, 1ms));
+
+  count(idleRounds_, 1);
+  if (!deadlockWatch_.isDue()) return;
+  thread_ = gettid();
+  if (!deadlockWatch_.isDeadlocked(scheduler_.pulses())) return;
+  for (const Parked& parked : parked_)
+    for (const auto& part : parked.parts)
+      if (static_cast<Idler&>(*part).reportDeadlock(!parked.task->isFullyClaimed_)) return;
 }
 
 bool Worker::hasNews(const Task* awaited, uint64_t epoch) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "device/deadlock.h"
 #include "device/task.h"
 
 namespace heddle::device {
@@ -22,6 +23,7 @@ public:
   /// Whether it may start another part of `task`.
   bool hasRoomFor(const Task& task) const;
   bool hasParkedParts() const { return hasParkedParts_; }
+  Pulse pulse() const { return {moves_, idleRounds_, thread_, hasParkedParts_}; }
 
 private:
   using Clock = std::chrono::steady_clock;
@@ -38,6 +40,12 @@ private:
   void park(const TaskPtr& task, std::unique_ptr<Task::Suspended> part);
   size_t parkedCount(const Task& task) const;
   void backOff();
+  bool isIdling() const;
+  void idle();
+  /// Only this worker's thread writes its counters.
+  static void count(std::atomic<uint64_t>& counter, uint64_t step) {
+    counter.store(counter.load(std::memory_order_relaxed) + step, std::memory_order_release);
+  }
 
   bool hasNews(const Task* awaited, uint64_t epoch) const;
   void rest(const Task* awaited, uint64_t epoch);
@@ -46,6 +54,10 @@ private:
   const unsigned index_;
   std::vector<Parked> parked_;
   Clock::time_point stalledSince_, lastPause_; ///< The first is zero while parts are finishing.
+  Clock::time_point idleSince_;                ///< Zero unless all its parked parts idle.
+  std::atomic<uint64_t> moves_ = 0, idleRounds_ = 0;
+  std::atomic<int> thread_ = 0;
+  DeadlockWatch deadlockWatch_;
   alignas(cacheLineBytes) std::atomic<uint32_t> state_ = Awake;
   std::atomic<bool> hasParkedParts_ = false;
 };

@@ -10,20 +10,25 @@ from typing import Any
 from harness import HeddleTest, main
 
 BUGS, IDIOMS = (Path(sys.argv[1], name) for name in ("bugs", "idioms"))
-SOURCE = Path(__file__).with_name("bugs.cu").read_text()
+SOURCES = sorted(Path(__file__).with_name("bugs").glob("*.cuh"))
 
 
-def marks() -> dict[str, dict[str, int]]:
-    """For each bug, the line of each of its marks."""
-    found: dict[str, dict[str, int]] = defaultdict(dict)
-    for number, line in enumerate(SOURCE.splitlines(), start=1):
-        if mark := re.search(r"\S +// (\w+): ([a-z-]+)$", line):
-            found[mark[1]][mark[2]] = number
+def marks() -> dict[str, dict[str, str]]:
+    """For each bug, the place of each of its marks."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for source in SOURCES:
+        for number, line in enumerate(source.read_text().splitlines(), start=1):
+            if mark := re.search(r"\S +// (\w+): ([a-z-]+)$", line):
+                found[mark[1]][mark[2]] = f"{source.name}:{number}"
     return found
 
 
-def own_lines(event: dict[str, Any]) -> list[int]:
-    return [frame["line"] for frame in event["stack"] if frame["file"].endswith("bugs.cu")]
+def place(frame: dict[str, Any]) -> str:
+    return f"{Path(frame['file']).name}:{frame.get('line')}"
+
+
+def own_lines(event: dict[str, Any]) -> list[str]:
+    return [place(frame) for frame in event["stack"] if "/bugs/" in frame["file"]]
 
 
 class CheckTest(HeddleTest):
@@ -36,14 +41,15 @@ class CheckTest(HeddleTest):
         return found
 
     def test_each_planted_bug_is_found_at_its_line(self) -> None:
-        self.assertEqual(set(marks()), set(re.findall(r'^  \{"(\w+)"', SOURCE, re.M)))
+        text = "".join(source.read_text() for source in SOURCES)
+        self.assertEqual(set(marks()), set(re.findall(r'^  \{"(\w+)"', text, re.M)))
         for bug, lines in marks().items():
             with self.subTest(bug):
                 (kind,) = set(lines) - {"other", "caller"}
                 found = self.findings(*["--leaks"] * (kind == "leak"), BUGS, bug)
                 self.assertIn(kind, [finding["kind"] for finding in found])
                 finding = next(finding for finding in found if finding["kind"] == kind)
-                self.assertIn(finding["place"]["line"], lines.values())
+                self.assertIn(place(finding["place"]), lines.values())
                 events = finding["events"][: 1 + ("other" in lines)]
                 depth = 1 + ("caller" in lines)
                 named = [line for event in events for line in own_lines(event)[:depth]]
@@ -52,10 +58,25 @@ class CheckTest(HeddleTest):
     def test_correct_code_has_no_findings(self) -> None:
         self.assertEqual(self.findings("--leaks", IDIOMS), [])
 
+    def test_run_reports_a_kernel_that_spins_for_ever(self) -> None:
+        for threads in ("1", "3"):
+            result = self.heddle("run", "--threads", threads, BUGS, "lock_deadlock")
+            self.assertIn(f"{marks()['lock_deadlock']['deadlock']}: deadlock: ", result.stderr)
+
+    def test_run_waits_for_a_host_that_may_yet_help(self) -> None:
+        result = self.heddle("run", IDIOMS, "waits")
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_lanes_that_compete_for_a_lock_deadlock_before_volta(self) -> None:
+        source = Path(__file__).with_name("warp_lock.cu")
+        result = self.heddle("run", "--gpu", "gtx480", source)
+        self.assertIn("deadlock: before compute capability 7.0", result.stderr)
+        self.assertRegex(result.stdout, "in turn: 32\nat once: the launch timed out")
+
     def test_text_names_the_thread_and_the_allocation(self) -> None:
         report = self.heddle("check", BUGS, "write_past_end").stderr
         for part in (
-            f"bugs.cu:{marks()['write_past_end']['out-of-bounds']}: out-of-bounds: ",
+            f"{marks()['write_past_end']['out-of-bounds']}: out-of-bounds: ",
             "write of 4 bytes at 0 bytes after an allocation of 256 bytes",
             "block (0,0,0), thread (63,0,0) of writePastEnd(int*)",
             "by cudaMalloc",
@@ -75,7 +96,7 @@ class CheckTest(HeddleTest):
         lines = marks()["missing_fence"]
         self.assertEqual(
             [side["physicalLocation"]["region"]["startLine"] for side in sides],
-            [lines["race"], lines["other"]],
+            [int(lines[mark].partition(":")[2]) for mark in ("race", "other")],
         )
 
     def test_the_programs_own_failure_is_passed_on(self) -> None:

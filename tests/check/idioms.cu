@@ -1,8 +1,11 @@
-// Correct code that looks much like the planted bugs. None of it is a finding.
+// Correct code that looks much like the planted bugs. None of it is a finding. With an argument,
+// it only keeps kernels waiting for a long time.
 #include <cooperative_groups.h>
+#include <cuda/barrier>
 #include <cuda_pipeline.h>
 
 #include <initializer_list>
+#include <thread>
 
 #define T threadIdx.x
 constexpr int n = 64, blocks = 4;
@@ -142,6 +145,62 @@ __global__ void heap(int* p) {
   free(const_cast<int*>(own));
 }
 
+/// Each block hears only from the one before it.
+__global__ void relay(int* p, volatile int* flags) {
+  if (blockIdx.x != 0 && T == 0)
+    while (flags[blockIdx.x - 1] == 0) continue;
+  __syncthreads();
+  p[blockIdx.x * n + T] = blockIdx.x == 0 ? T + 1 : p[n - 1 - T] + 1;
+  __syncthreads();
+  if (T == 0) __threadfence(), flags[blockIdx.x] = 1;
+}
+
+/// Whichever child comes second sums the two.
+__global__ void sumTree(int* sums, int* visits) {
+  int node = 2 * n + blockIdx.x * n + T;
+  for (sums[node] = T + 1; node /= 2; sums[node] = sums[2 * node] + sums[2 * node + 1]) {
+    __threadfence();
+    if (atomicAdd(visits + node, 1) == 0) return;
+  }
+}
+
+__global__ void localArrays(int* p, int at) {
+  int first[16], second[8];
+  for (int i = 0; i < 16; i++) first[i] = second[i / 2] = p[i];
+  int* either = at % 2 ? first + 8 : second;
+  either[at % 8]++;
+  for (const int* next = first + at % 16; next != first + 16; ++next) p[n] += *next + second[at % 8];
+}
+
+#pragma nv_diag_suppress static_var_with_dynamic_init
+__global__ void bulkStages(const int* p, int* q) {
+  __shared__ alignas(16) int s[2][n];
+  __shared__ cuda::barrier<cuda::thread_scope_block> full[2], empty[2];
+  if (T < 2) init(&full[T], n), init(&empty[T], n);
+  __syncthreads();
+  int sum = 0;
+  for (int round = 0; round < blocks; round++) {
+    const cuda::aligned_size_t<16> bytes(sizeof s[0]);
+    if (T == 0) cuda::memcpy_async(s[round % 2], p + round * n, bytes, full[round % 2]);
+    full[round % 2].arrive_and_wait();
+    sum += s[round % 2][n - 1 - T];
+    empty[round % 2].arrive_and_wait();
+  }
+  q[T] = sum;
+}
+
+__global__ void __cluster_dims__(2) clusterSums(int* p) {
+  __shared__ int s[n];
+  const cooperative_groups::cluster_group cluster = cooperative_groups::this_cluster();
+  int* theirs = cluster.map_shared_rank(s, cluster.block_rank() ^ 1);
+  s[T] = T;
+  cluster.sync();
+  atomicAdd(theirs + T / 2, 1);
+  cluster.sync();
+  p[blockIdx.x * n + T] = theirs[n - 1 - T] + s[T ^ 32];
+  cluster.sync();
+}
+
 __global__ void increment(int* p) { p[T]++; }
 
 /// Each way in which the host can order two streams.
@@ -171,7 +230,47 @@ void streams(int* p) {
   cudaMemsetAsync(p, 0, 4 * n, b);
 }
 
-int main() {
+__global__ void answer(volatile int* flags, int* p) {
+  while (flags[0] == 0) continue;
+  p[1] = p[0] + 1;
+  __threadfence_system();
+  flags[1] = 1;
+}
+__global__ void raise(volatile int* flag) { *flag = 1; }
+
+/// The host uses memory beside the device's, and takes its time over what a kernel waits for.
+bool hostTurns(int* p, std::chrono::milliseconds delay) {
+  int *managed, *flags;
+  cudaStream_t a, b;
+  cudaMallocManaged(&managed, 8 * n);
+  cudaMallocHost(&flags, 8);
+  for (cudaStream_t* stream : {&a, &b}) cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+  increment<<<1, n, 0, a>>>(managed);
+  managed[n] = flags[0] = flags[1] = 0;
+  cudaStreamSynchronize(a);
+
+  answer<<<1, 1, 0, a>>>(flags, managed);
+  std::this_thread::sleep_for(delay);
+  managed[0] = 4;
+  __atomic_store_n(flags, 1, __ATOMIC_RELEASE);
+  while (__atomic_load_n(flags + 1, __ATOMIC_ACQUIRE) == 0) continue;
+  const bool isRight = managed[1] == 5;
+
+  cudaMemset(p, 0, 8);
+  cudaDeviceSynchronize();
+  answer<<<1, 1, 0, a>>>(p, managed);
+  std::thread helper([&] {
+    std::this_thread::sleep_for(delay);
+    raise<<<1, 1, 0, b>>>(p);
+  });
+  cudaStreamSynchronize(a);
+  helper.join();
+  cudaFree(managed);
+  cudaFreeHost(flags);
+  return isRight;
+}
+
+int main(int count, char**) {
   constexpr size_t bytes = 4 * n * blocks;
   int *p, *q;
   Padded* padded;
@@ -182,6 +281,8 @@ int main() {
     cudaMemset(memory, 0, bytes);
     return memory;
   };
+  if (!hostTurns(p, std::chrono::milliseconds(count > 1 ? 800 : 0))) return 1;
+  if (count > 1) return cudaDeviceSynchronize();
   sameValue<<<blocks, n>>>(zeros(p));
   fillPadded<<<1, n>>>(padded);
   copyPadded<<<1, n>>>(padded + n, padded);
@@ -200,6 +301,11 @@ int main() {
   cudaLaunchCooperativeKernel(reinterpret_cast<void*>(gridSync), blocks, n, arguments);
   awaitedCopy<<<1, n>>>(p, q);
   heap<<<blocks, n>>>(p);
+  relay<<<blocks, n>>>(p, zeros(q));
+  sumTree<<<2, n>>>(p, zeros(q));
+  localArrays<<<1, 1>>>(p, 7);
+  bulkStages<<<1, n>>>(p, q);
+  clusterSums<<<blocks, n>>>(p);
   streams(p);
   for (void* memory : std::initializer_list<void*>{p, q, padded}) cudaFree(memory);
   return cudaDeviceSynchronize();

@@ -1,6 +1,6 @@
 """Prints which of compute-sanitizer's tools report each planted bug. It needs a GPU.
 
-Usage: record.py BUGS_BINARY > compute-sanitizer.csv
+Usage: record.py BUGS_BINARY [BUG...] > compute-sanitizer.csv
 """
 
 import re
@@ -13,7 +13,7 @@ TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 
 
 def outcome(bug: str, tool: str) -> str:
-    leaks = ["--leak-check", "full"] if (bug, tool) == ("leak", "memcheck") else []
+    leaks = ["--leak-check", "full"] if bug.endswith("leak") and tool == "memcheck" else []
     command = ["compute-sanitizer", "--tool", tool, *leaks, sys.argv[1], bug]
     result = subprocess.run(
         ["timeout", "--kill-after=1", "15", *command], capture_output=True, text=True, check=False
@@ -26,8 +26,10 @@ def outcome(bug: str, tool: str) -> str:
 
 
 def main() -> None:
-    source = Path(__file__).with_name("bugs.cu").read_text()
+    sources = sorted(Path(__file__).with_name("bugs").glob("*.cuh"))
+    source = "".join(path.read_text() for path in sources)
     bugs = [bug for bug in re.findall(r'^  \{"(\w+)"', source, re.M) if "deadlock" not in bug]
+    bugs = sys.argv[2:] or bugs
     with ThreadPoolExecutor(12) as pool:
         rows = {bug: [pool.submit(outcome, bug, tool) for tool in TOOLS] for bug in bugs}
         print("bug", *TOOLS, sep=",")

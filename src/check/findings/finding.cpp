@@ -16,7 +16,8 @@ namespace {
 
 /// The toolkit's and the system's headers.
 bool isLibrary(const Frame& frame) {
-  constexpr std::array folders{"/targets/", "/bin/../", "/cuda/include/", "/usr/include/"};
+  constexpr std::array folders{"/targets/", "/bin/../",       "/cuda/include/",
+                               "/cuda-1",   "/include/cccl/", "/usr/include/"};
   return frame.file.find("/include/") != std::string::npos &&
          std::ranges::any_of(folders, [&](const char* folder) {
            return frame.file.find(folder) != std::string::npos;
@@ -58,10 +59,10 @@ std::string stackText(const Event& event) {
 } // namespace
 
 std::string_view nameOf(Kind kind) {
-  constexpr std::array names{
-      "out-of-bounds",     "use-after-free", "misaligned", "unwritten-read", "bad-free",
-      "bad-copy",          "leak",           "race",       "stream-race",    "unawaited-copy",
-      "divergent-barrier", "wrong-mask",     "deadlock",   "fault"};
+  constexpr std::array names{"out-of-bounds",     "use-after-free", "misaligned",  "unwritten-read",
+                             "bad-free",          "bad-copy",       "leak",        "race",
+                             "stream-race",       "host-race",      "host-access", "unawaited-copy",
+                             "divergent-barrier", "wrong-mask",     "deadlock",    "fault"};
   return names.at(static_cast<size_t>(kind));
 }
 
@@ -91,7 +92,8 @@ std::vector<Finding> fold(std::vector<Finding> findings) {
   std::vector<Finding> folded;
   std::map<std::tuple<Kind, std::vector<Frame>, std::vector<Frame>>, size_t> positions;
   for (Finding& finding : findings) {
-    const bool hasSides = finding.kind == Kind::Race || finding.kind == Kind::StreamRace;
+    const bool hasSides = finding.kind == Kind::Race || finding.kind == Kind::StreamRace ||
+                          finding.kind == Kind::HostRace;
     const auto [one, other] =
         std::minmax(finding.events.at(0).stack, finding.events.at(hasSides ? 1 : 0).stack);
     const auto [position, isNew] = positions.try_emplace({finding.kind, one, other}, folded.size());

@@ -24,6 +24,8 @@ enum class Kind : uint8_t {
   Leak,
   Race,
   StreamRace,
+  HostRace,
+  HostAccess,
   UnawaitedCopy,
   DivergentBarrier,
   WrongMask,

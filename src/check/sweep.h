@@ -1,0 +1,15 @@
+#pragma once
+
+#include "check/access.h"
+
+// Holds accesses against the shadow of their memory, and records them there. Nearly all the
+// checker's time goes here.
+namespace heddle::check {
+
+/// Also finds the garbage lanes. Returns those that leave the variables or blocks of the memory.
+uint32_t sweep(BlockView& view, Access& access);
+
+/// Records the reads that were put off, whichever block's they are.
+void recordDeferred(DeferredReads& deferred);
+
+} // namespace heddle::check

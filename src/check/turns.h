@@ -1,0 +1,30 @@
+#pragma once
+
+#include "device/task.h"
+
+#include <condition_variable>
+#include <map>
+
+namespace heddle::check {
+
+/// Has the host's code and the device's work take turns, so that the host can be watched while the
+/// device is idle. A call that queues work returns once that has run. The run's lock guards this.
+class Turns {
+public:
+  using TimePoint = std::chrono::steady_clock::time_point;
+
+  void submitted() { ++outstanding_; }
+  /// One that `mayWaitForHost` holds the host up only for a moment.
+  void started(const device::Task& task, bool mayWaitForHost);
+  void completed(const device::Task& task);
+
+  bool isDeviceIdle() const { return outstanding_ == 0; }
+  void holdHost(std::unique_lock<std::mutex>& lock);
+
+private:
+  uint64_t outstanding_ = 0;
+  std::map<const device::Task*, TimePoint> running_; ///< Until when each holds the host up.
+  std::condition_variable changed_;
+};
+
+} // namespace heddle::check
