@@ -14,6 +14,9 @@ void bypassCache() { setenv("HEDDLE_DUMP", "verify", /*replace=*/0); }
 void replay(const std::string& family, unsigned stride, Spread spread, const Route& route,
             std::span<const std::string_view> skipped) {
   bypassCache();
+#ifdef __SANITIZE_ADDRESS__
+  stride *= 13; // That build is unoptimised, and about as many times slower.
+#endif
   if (environmentVariable("HEDDLE_CONFORMANCE") == "all") stride = 1;
   std::vector<Form> forms = formsOf(CONFORMANCE_FOLDER, family);
   for (const std::string_view part : skipped)
