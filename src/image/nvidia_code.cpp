@@ -4,6 +4,8 @@
 #include "image/load_error.h"
 #include "image/nvidia_object.h"
 #include "sass/tools.h"
+#include "support/digest.h"
+#include "support/disk_cache.h"
 #include "support/message.h"
 
 namespace heddle::image {
@@ -79,12 +81,10 @@ void NvidiaCode::check() const {
 std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice& choice,
                                            const arch::Board& board, const std::string& name) {
   if (!choice.prefersSass) return nullptr;
-  const auto load = [&] {
-    return std::make_unique<NvidiaCode>(linkedCubin(code, choice, board.chip.architecture));
-  };
   const bool canRead = sass::findTool("nvdisasm").has_value();
   if (choice.ptx.empty()) {
-    if (canRead) return load();
+    if (canRead)
+      return std::make_unique<NvidiaCode>(linkedCubin(code, choice, board.chip.architecture));
     throw LoadError(LoadError::Reason::NoKernelImage,
                     "it holds only NVIDIA's machine code, and Heddle reads that with nvdisasm, "
                     "which was not found. Run `make setup`, put the CUDA toolkit's on PATH, or "
@@ -92,8 +92,14 @@ std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice&
   }
   if (!canRead || (!choice.cubin && !sass::findTool("ptxas"))) return nullptr;
   try {
-    std::unique_ptr<NvidiaCode> loaded = load();
-    loaded->check();
+    const std::string bytes = linkedCubin(code, choice, board.chip.architecture);
+    auto loaded = std::make_unique<NvidiaCode>(bytes);
+    // The check reads every kernel, launched or not, so a pass is remembered.
+    const DiskCache cache = DiskCache::fromEnvironment();
+    if (const std::string key = "executable " + digest(bytes); !cache.get(key)) {
+      loaded->check();
+      cache.put(key, "yes");
+    }
     return loaded;
   } catch (const Error& error) {
     say("{}: {}. Its PTX is used instead", name, error.what());
