@@ -49,14 +49,14 @@ private:
 
   /// Adds `phrase` if the slower run has noticeably more of a figure; with `sign` -1, less.
   template <class Figure, class Show>
-  bool more(const std::string& phrase, Figure figureOf, Show show, int sign = 1) {
+  bool more(const std::string& phrase, Figure figureOf, const Show& show, int sign = 1) {
     const double slow = figureOf(slow_), fast = figureOf(fast_);
     const bool differs = sign > 0 ? slow > noticeable * fast : fast > noticeable * slow;
     if (differs) causes_.push_back(fmt::format(fmt::runtime(phrase), show(slow), show(fast)));
     return differs;
   }
   template <class Figure, class Show>
-  bool less(const std::string& phrase, Figure figureOf, Show show) {
+  bool less(const std::string& phrase, Figure figureOf, const Show& show) {
     return more(phrase, figureOf, show, -1);
   }
 
