@@ -19,7 +19,7 @@ void Progress::show(const timing::Grid& grid, timing::Cycle now) {
   const std::string& name = grid.kernel->listing.name;
   fmt::print(stderr, "\r\x1b[Kheddle: launch {}, {:.24}: {}% of blocks, {} cycles",
              grid.record.number, name.substr(0, name.find('(')),
-             100 * (grid.endedBlocks()) / grid.record.grid.volume(), now - grid.record.start);
+             100 * grid.endedBlocks() / grid.record.grid.volume(), now - grid.record.start);
 }
 
 void Progress::clear() {

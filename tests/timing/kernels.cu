@@ -1,4 +1,5 @@
 // Runs the experiments that its arguments name, for profile_test.py.
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -77,6 +78,10 @@ __global__ void tickets(float* data) {
   data[1 + ticket] = blockIdx.x + clock() % 1000;
 }
 
+__global__ void keepAdding(float* data, int rounds) {
+  for (int round = 0; round < rounds; ++round) data[(threadIdx.x + round) % threads] += 1;
+}
+
 __global__ void delay(unsigned clocks) {
   for (const unsigned start = clock(); unsigned(clock()) - start < clocks;) {
   }
@@ -130,6 +135,12 @@ void printDelays(int streamCount) {
   std::printf("%f\n", milliseconds);
 }
 
+void printPeakKilobytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("%ld\n", usage.ru_maxrss);
+}
+
 int main(int count, char** words) {
   float *data = nullptr, host[threads * 4];
   cudaMalloc(&data, sizeof host);
@@ -148,6 +159,9 @@ int main(int count, char** words) {
     if (word == "spills") pressure<16><<<60, 256>>>(data);
     if (word == "counted") counted<<<1, 32>>>(data);
     if (word == "tickets") tickets<<<24, 64>>>(data);
+    if (word == "short") keepAdding<<<1, 32>>>(data, 100);
+    if (word == "long") keepAdding<<<1, 32>>>(data, 200'000);
+    if (word == "memory") printPeakKilobytes();
     if (word == "delay") printDelays(1);
     if (word == "delays") printDelays(4);
     if (word == "barriers") twoBarriers<<<1, 64>>>();

@@ -1,11 +1,13 @@
 #include "record/journal.h"
 #include "support/files.h"
+#include "timing/crew.h"
 #include "timing/engines.h"
 #include "timing/memory/calendar.h"
 #include "timing/memory/dram.h"
 #include "timing/memory/memory_system.h"
 #include "timing/sm/banks.h"
 #include "timing/sm/coalescer.h"
+#include "timing/sm/parts.h"
 #include "timing/sm/warp_scheduler.h"
 
 #include <gmock/gmock.h>
@@ -101,6 +103,44 @@ TEST(Cache, ReplacesTheLeastRecentlyUsedLineThatAwaitsNothing) {
   EXPECT_EQ(cache.claim(6).line, nullptr);
   cache.clear();
   EXPECT_EQ(cache.find(5), nullptr);
+}
+
+TEST(Cache, HasASectorOnceWritesHaveCoveredIt) {
+  CacheLine line{};
+  const Transaction halves{.sectors = 0b0111, .partial = 0b0011, .bytes = 64};
+  line.gather(halves);
+  EXPECT_EQ(line.valid, 0b0100);
+  line.gather(halves);
+  EXPECT_EQ(line.valid, 0b0111);
+}
+
+TEST(Parts, StayApartUntilTheCodeJoinsThem) {
+  Parts parts;
+  const auto enter = [&](uint32_t lanes, Join join) {
+    std::vector<uint32_t> found;
+    parts.enter(lanes, join);
+    parts.forEach(lanes, [&](uint8_t, uint32_t part) { found.push_back(part); });
+    return found;
+  };
+  EXPECT_THAT(enter(0xff, Join::Never), ElementsAre(0xff));
+  EXPECT_THAT(enter(0x0f, Join::Never), ElementsAre(0x0f));
+  EXPECT_THAT(enter(0xff, Join::Never), ElementsAre(0x0f, 0xf0));
+  EXPECT_THAT(enter(0xff, Join::After), ElementsAre(0x0f, 0xf0));
+  EXPECT_THAT(enter(0xff, Join::Never), ElementsAre(0xff));
+  EXPECT_THAT(enter(~0U, Join::Before), ElementsAre(~0U));
+}
+
+TEST(Crew, DoesEveryTaskAndThrowsWhatTheFirstThrew) {
+  std::array<int, 50> runs{};
+  Crew crew(3, [&](size_t task, uint32_t) {
+    if (++runs[task] == 2 && task % 20 == 7) throw std::runtime_error(std::to_string(task));
+  });
+  crew.begin(runs.size(), true);
+  crew.finish(runs.size());
+  crew.begin(runs.size(), true);
+  EXPECT_THAT([&] { crew.finish(10); },
+              testing::ThrowsMessage<std::runtime_error>(testing::StrEq("7")));
+  EXPECT_THAT(runs, testing::Each(2));
 }
 
 TEST(Calendar, ServesInOrderHoweverFarAhead) {

@@ -1,8 +1,11 @@
 """`heddle profile` on whole programs: what the model shows, and how the command behaves."""
 
+import contextlib
 import csv
 import functools
 import json
+import os
+import pty
 import signal
 import subprocess
 import tempfile
@@ -179,6 +182,11 @@ class Model(ProfileTest):
             outcomes.add((result.stdout, result.stderr, (self.folder / "out.json").read_text()))
         self.assertEqual(len(outcomes), 1)
 
+    def test_memory_does_not_grow_with_a_kernels_length(self) -> None:
+        self.profile("gtx480", "short")  # Compiling would set the peak.
+        short, long = map(int, self.profile("gtx480", "short memory long memory").stdout.split())
+        self.assertLess(long - short, 2000)
+
 
 class Command(ProfileTest):
     def test_chosen_launches_are_timed(self) -> None:
@@ -204,9 +212,21 @@ class Command(ProfileTest):
             self.assertRegex(result.stderr, f"warp {warp} waits at a barrier at .*{line_of(text)}")
 
     def test_waiting_for_a_block_that_cannot_start_is_a_deadlock(self) -> None:
-        result = self.profile("gtx460", "crowd")
-        self.assertRegex(result.stderr, f"warp 0 polls .*{line_of('while (*flag')}")
-        self.assertIn("944 more blocks cannot start", result.stderr)
+        screen, terminal = pty.openpty()
+        command: list[str | Path] = [HEDDLE, "profile", "--gpu=gtx460", program("sm_20"), "crowd"]
+        environment = os.environ | {"CUDA_CACHE_PATH": f"{SHARED.name}/cache"}
+        shown = ""
+        with subprocess.Popen(command, stdout=terminal, stderr=terminal, env=environment):
+            os.close(terminal)
+            with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as output:
+                while text := output.read(4096):
+                    shown += text.decode()
+        self.assertRegex(shown, f"warp 0 polls .*{line_of('while (*flag')}")
+        self.assertIn("944 more blocks cannot start", shown)
+        # The wait is long enough for a terminal to show its progress.
+        self.assertRegex(
+            shown, r"\r\x1b\[Kheddle: launch 0, awaitLastBlock: 0% of blocks, \d+ cycles"
+        )
 
     def test_lanes_that_compete_for_a_lock_deadlock_only_before_volta(self) -> None:
         self.assertIn("warp 0 polls", self.profile("gtx480", "lock").stderr)
