@@ -36,9 +36,11 @@ Finding BlockView::findingAt(uint64_t address, std::string_view lead,
                              std::vector<Event> events) const {
   std::string place = fmt::format("address {:#x}, which is near no allocation", address);
   if (isShared(address)) {
+    const uint64_t rank = (address - sharedWindow) / jit::windowBytes;
     place = launch.sharedLayout->describe(address % jit::windowBytes);
-    if (const uint64_t rank = (address - sharedWindow) / jit::windowBytes; hasRanks() || rank != 0)
-      place += fmt::format(" in the cluster's block of rank {}", rank);
+    if (hasRanks() || rank != 0)
+      place += fmt::format(" in the cluster's block of rank {}{}", rank,
+                           rank < std::max(launch.clusterBlocks, 1U) ? "" : ", which it lacks");
   } else if (const Region* region = run.regions.near(address)) {
     return region->findingAt(address, lead, std::move(events));
   }

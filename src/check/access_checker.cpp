@@ -146,6 +146,7 @@ bool AccessChecker::checkShared(Access& access) {
   access.shadow = &memory->shadow;
   if (memory != &view_.shared) visit(access);
   checkInside(access);
+  garbage_.spread(access);
   return true;
 }
 

@@ -6,6 +6,7 @@ namespace heddle::check {
 
 void GarbageTracker::start() {
   for (std::vector<Suspect>& suspects : suspects_) suspects.clear();
+  stored_.clear();
 }
 
 void GarbageTracker::add(const Access& access) {
@@ -19,7 +20,7 @@ void GarbageTracker::add(const Access& access) {
   };
   const auto reportAll = [&] {
     forEachBit(access.garbageLanes, [&](uint32_t lane) {
-      report(access.index, access.thread(lane), addressOf(lane), nullptr);
+      report({access.index, access.thread(lane), addressOf(lane)}, nullptr);
     });
   };
   if (site.isOfMbarrier()) return reportAll();
@@ -44,15 +45,38 @@ void GarbageTracker::add(const Access& access) {
   });
 }
 
+GarbageTracker::Origin GarbageTracker::originOf(const Origin& load) const {
+  const auto found = stored_.find(load.address);
+  return found != stored_.end() ? found->second : load;
+}
+
+void GarbageTracker::spreadLanes(const Access& access) {
+  const uint32_t lanes = spreadingLanes_ & access.footprint.lanes;
+  access.footprint.forEachWord(
+      lanes, access.base, [&](unsigned lane, uint64_t word, uint32_t bytes) {
+        access.shadow->states[word] &= ~bytes;
+        stored_[access.base + word * wordBytes + std::countr_zero(bytes)] = spreading_[lane];
+      });
+}
+
 void GarbageTracker::followSuspects(uint32_t warp, uint32_t site, uint32_t lanes) {
+  const Site& use = view_.launch.kernel.sites[site];
+  // Of a vector, other elements may be sound.
+  const bool spreads = use.operation.op == ir::Op::Store &&
+                       use.operation.space == ir::Space::Shared &&
+                       use.bytes == bytesOf(use.operation.type);
   for (Suspect& suspect : suspects_[warp]) {
     const ValueFlow& flow = *suspect.flow;
     const bool isUsed = flow.sinks.contains(site);
     if (isUsed || flow.copies.contains(site))
       forEachBit(suspect.lanes & lanes, [&](uint32_t lane) {
-        if (isUsed || isOutside(suspect.addresses[lane]))
-          report(suspect.site, warp * warpSize + lane, suspect.addresses[lane],
-                 &view_.launch.kernel.sites[site]);
+        const Origin load{suspect.site, warp * warpSize + lane, suspect.addresses[lane]};
+        if (isUsed && spreads && view_.isShared(load.address) && !isOutside(load.address)) {
+          spreadingLanes_ |= 1U << lane;
+          spreading_[lane] = originOf(load);
+        } else if (isUsed || isOutside(load.address)) {
+          report(load, &use);
+        }
       });
     if (isUsed || (suspect.site == site && !flow.accumulates)) suspect.lanes &= ~lanes;
   }
@@ -64,17 +88,17 @@ bool GarbageTracker::isOutside(uint64_t address) const {
          !view_.launch.sharedLayout->isInside(address % jit::windowBytes);
 }
 
-void GarbageTracker::report(uint32_t index, uint32_t thread, uint64_t address,
-                            const Site* use) const {
-  const Site& site = view_.launch.kernel.sites[index];
-  const Kind kind = isOutside(address) ? Kind::OutOfBounds : Kind::UnwrittenRead;
+void GarbageTracker::report(const Origin& load, const Site* use) const {
+  const Origin origin = originOf(load);
+  const Site& site = view_.launch.kernel.sites[origin.site];
+  const Kind kind = isOutside(origin.address) ? Kind::OutOfBounds : Kind::UnwrittenRead;
   const std::lock_guard lock(view_.run.mutex);
   view_.run.reporter.report(kind, &site, nullptr, [&] {
     const std::string action = actionOf(site, false);
-    std::vector events{view_.eventOf(action, site, thread)};
-    if (use) events.push_back(view_.eventOf("use of the value", *use, thread));
+    std::vector events{view_.eventOf(action, site, origin.thread)};
+    if (use) events.push_back(view_.eventOf("use of the value", *use, load.thread));
     return view_.findingAt(
-        address, kind == Kind::OutOfBounds ? action + " at" : "nothing has written", events);
+        origin.address, kind == Kind::OutOfBounds ? action + " at" : "nothing has written", events);
   });
 }
 

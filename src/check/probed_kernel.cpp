@@ -128,15 +128,26 @@ void describeOther(Site& site, const Instruction& instruction, const ir::Functio
     if (ir::detailAs<ir::BulkForm>(instruction).reduces) site.strength = Strength::Atomic;
     return;
   case Op::SurfaceStore:
-    site.valueRow = ir::detailAs<ir::TextureForm>(instruction).afterCoordinates();
+    if (const auto form = ir::detailAs<ir::TextureForm>(instruction); !form.formatted)
+      site.valueRow = form.afterCoordinates();
     return;
   case Op::SurfaceReduce: site.strength = Strength::Atomic; return;
   default: return;
   }
 }
 
+std::vector<ir::Location> placesOfWarpgroupProducts(const ir::Function& function) {
+  std::vector<ir::Location> places;
+  for (const ir::Block& block : function.blocks)
+    for (const Instruction& instruction : block.instructions)
+      if (instruction.op == Op::WarpgroupMultiply) places.push_back(instruction.location);
+  return places;
+}
+
 void addProbes(ProbedKernel& kernel, uint32_t index) {
   ir::Function& function = kernel.code.functions[index].code;
+  const std::vector<ir::Location> products = placesOfWarpgroupProducts(function);
+  jit::expandMatrixOps(function);
   const std::vector<bool> used = usedValues(function);
   jit::rewrite(function, [&](ir::Builder& builder, const Instruction& instruction) {
     const auto role = roleOf(instruction, kernel.code);
@@ -150,6 +161,8 @@ void addProbes(ProbedKernel& kernel, uint32_t index) {
       describeAccess(site, instruction, used);
     else
       describeOther(site, instruction, function);
+    if (instruction.op == Op::Load && std::ranges::count(products, instruction.location) != 0)
+      site.operation.op = Op::WarpgroupMultiply;
     kernel.acquires |= site.acquires;
     kernel.fences |= site.role == Site::Fence;
     kernel.usesClusters |= site.role == Site::ClusterWait;
@@ -226,10 +239,8 @@ ProbedKernel::ProbedKernel(const ir::Module& module, uint32_t index, uint32_t re
   ir::prepare(code);
   isLockstep = jit::mayBeLockstep(code);
   usesClusters = seesRanks = jit::anyInstruction(code, ir::seesRanks);
-  for (uint32_t function = 0; function < code.functions.size(); ++function) {
-    jit::expandMatrixOps(code.functions[function].code);
+  for (uint32_t function = 0; function < code.functions.size(); ++function)
     addProbes(*this, function);
-  }
   markSitesPastBarriers(*this);
 }
 

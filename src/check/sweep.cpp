@@ -50,7 +50,13 @@ public:
       if (access_.isWrite && states_) markLanes();
       return strays;
     }
+    // Any one warp of a warpgroup may say that its product has read its operands.
+    if (access_.site.operation.op == ir::Op::WarpgroupMultiply) {
+      compareWithWrites();
+      return strays;
+    }
     if (sweepLines()) return strays;
+    prefetch(access_.isWrite ? shadow_.writes : shadow_.reads);
     if (access_.isWrite)
       write();
     else
@@ -150,6 +156,15 @@ private:
     return true;
   }
 
+  /// So that the cache misses of scattered lanes overlap.
+  void prefetch(const Plane& plane) const {
+    if (access_.shared || end_ - begin_ <= uint64_t{warpSize} * lineBytes) return;
+    footprint_.forEachLane(footprint_.lanes, access_.base, [&](unsigned, uint64_t word, uint32_t) {
+      const Cell* cells = plane.line(word / lineWords).cells;
+      if (cells) __builtin_prefetch(cells + word % lineWords, 1);
+    });
+  }
+
   bool isQuiet(const Plane& plane) const { return plane.isBefore(horizon_.passed, begin_, end_); }
 
   /// The parts of shared memory that it touches, out of 64.
@@ -158,17 +173,20 @@ private:
     return lowMask(((end_ - 1) >> shift) + 1) & ~lowMask(begin_ >> shift);
   }
 
-  void read() {
-    if (!isQuiet(shadow_.writes)) {
-      footprint_.forEachWord(footprint_.distinctReaders(), access_.base,
-                             [&](unsigned lane, uint64_t word, uint32_t bytes) {
-                               const Cell write = shadow_.writes.at(word);
-                               if (!horizon_.covers(write, access_.cell.with(lane, bytes)))
-                                 compare(view_, access_, lane, word, bytes, write, true);
-                             });
-    } else if (access_.shared && !view_.cluster) {
-      return defer();
-    }
+  /// Returns whether there was no need.
+  bool compareWithWrites() const {
+    if (isQuiet(shadow_.writes)) return true;
+    footprint_.forEachWord(footprint_.distinctReaders(), access_.base,
+                           [&](unsigned lane, uint64_t word, uint32_t bytes) {
+                             const Cell write = shadow_.writes.at(word);
+                             if (!horizon_.covers(write, access_.cell.with(lane, bytes)))
+                               compare(view_, access_, lane, word, bytes, write, true);
+                           });
+    return false;
+  }
+
+  void read() const {
+    if (compareWithWrites() && access_.shared && !view_.cluster) return defer();
     recordReads(shadow_, access_.base, footprint_, access_.cell, horizon_);
   }
 
@@ -181,7 +199,7 @@ private:
     deferred.reads.emplace_back(footprint_, access_.cell);
   }
 
-  void write() {
+  [[gnu::noinline]] void write() {
     const bool hasReads = !isQuiet(shadow_.reads) || !isQuiet(shadow_.otherReads);
     const bool isStrong = access_.site.isStrong();
     const Horizon horizon = horizon_;

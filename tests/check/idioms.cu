@@ -35,6 +35,16 @@ __global__ void droppedGarbage(int* p, int count) {
   if (T < count) p[T] = value;
 }
 
+__global__ void paddedScan(int* p, int count) {
+  __shared__ int s[n];
+  if (T < count) s[T] = T;
+  for (int gap = 1; gap < n; gap *= 2) {
+    __syncthreads();
+    if (T & gap) s[T] += s[(T & -gap) - 1];
+  }
+  if (T < count) p[T] = s[T];
+}
+
 __global__ void neighbouringBytes(char* p) { p[blockIdx.x + blocks * T] = T + blockIdx.x; }
 
 __global__ void earlyExit(int* p, int count) {
@@ -169,7 +179,8 @@ __global__ void localArrays(int* p, int at) {
   for (int i = 0; i < 16; i++) first[i] = second[i / 2] = p[i];
   int* either = at % 2 ? first + 8 : second;
   either[at % 8]++;
-  for (const int* next = first + at % 16; next != first + 16; ++next) p[n] += *next + second[at % 8];
+  for (const int* next = first + at % 16; next != first + 16; ++next)
+    p[n] += *next + second[at % 8];
 }
 
 #pragma nv_diag_suppress static_var_with_dynamic_init
@@ -287,6 +298,7 @@ int main(int count, char**) {
   fillPadded<<<1, n>>>(padded);
   copyPadded<<<1, n>>>(padded + n, padded);
   droppedGarbage<<<1, n>>>(p, 40);
+  paddedScan<<<1, n>>>(p, 40);
   neighbouringBytes<<<blocks, n>>>(reinterpret_cast<char*>(p));
   earlyExit<<<1, n>>>(p, 40);
   volatileWarp<<<1, n>>>(p);

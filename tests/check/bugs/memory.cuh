@@ -118,6 +118,17 @@ __global__ void unwrittenSum(int* p, int count) {
   for (int i = 0; i < count; i++) sum += s[i]; // unwritten_in_sum: unwritten-read
   if (T == 0) *p = sum;
 }
+__global__ void unwrittenInTree(int* p, int count) {
+  __shared__ int s[n];
+  if (T < count) s[T] = T;
+#pragma unroll 1
+  for (int gap = n / 2; gap > 0; gap /= 2) {
+    __syncthreads();
+    if (T < gap) s[T] += s[T + gap]; // unwritten_in_tree: unwritten-read
+  }
+  __syncthreads();
+  p[T] = s[0];
+}
 __global__ void unwrittenBins(int* p) {
   __shared__ int bins[8];
   atomicAdd(&bins[T % 8], 1); // unwritten_bins: unwritten-read
@@ -213,6 +224,7 @@ const Planted memoryBugs{
   {"unwritten_condition", [] { unwrittenCondition<<<1, n>>>(fresh(), zeros()); }},
   {"unwritten_shared", [] { unwrittenShared<<<1, n>>>(zeros()); }},
   {"unwritten_in_sum", [] { unwrittenSum<<<1, n>>>(zeros(), n); }},
+  {"unwritten_in_tree", [] { unwrittenInTree<<<1, n>>>(zeros(), 40); }},
   {"unwritten_bins", [] { unwrittenBins<<<1, n>>>(zeros()); }},
   {"double_free", [] {
     cudaFree(freed()); // double_free: bad-free
