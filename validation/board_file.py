@@ -31,6 +31,8 @@ RELATIVES = {
     89: ("rtx4090", "ad102"),
     90: ("h100", "gh100"),
 }
+# NVIDIA's code holds these latencies itself, and the model follows it unless a board changes one.
+IN_STALL_COUNTS = ("int_add", "int_multiply", "shift", "bit_count", "fp16", "fp32")
 STEP = 1.25  # The rise in time that shows a further level of cache.
 
 
@@ -90,14 +92,14 @@ class BoardFile:
         readings = self.card.readings
         for op, results in RESULTS_OF_CLASS.items():
             rate = 1024 * results / readings[f"pipes {op}:4:1024"]
-            if op != "matrix":
-                yield f"ops.{op}.throughput", power_of_two(rate)
-                yield f"ops.{op}.latency", round(readings[f"pipes {op}:1:32"])
-            else:
-                yield (
-                    f"ops.{op}.throughput",
-                    round(rate / (2 if self.card.property("architecture") < 80 else 1)),
-                )
+            if op == "matrix":
+                is_turing = self.card.property("architecture") < 80
+                yield "ops.matrix.throughput", round(rate / 2 if is_turing else rate)
+                continue
+            yield f"ops.{op}.throughput", power_of_two(rate)
+            latency = round(readings[f"pipes {op}:1:32"])
+            if op not in IN_STALL_COUNTS or [latency] == self.inherited(f"ops.{op}.latency"):
+                yield f"ops.{op}.latency", latency
         conflicts = readings[LATENCIES["shared, 32-way"]] - readings[LATENCIES["shared"]]
         yield "shared.replay_latency", round(conflicts / 31)
 

@@ -29,7 +29,7 @@ def main() -> None:
     if options.simulate:
         Card.measure(model_of(options.simulate)).save(readings)
     elif not options.from_readings:
-        Card.measure(Bench(("nvcc", "-O3", "-arch=native"), repeats=5)).save(readings)
+        Card.measure(Bench(("nvcc", "-O3", "-arch=native"), repeats=9)).save(readings)
     elif not readings.is_file():
         parser.error(f"there is no file {readings}")
     if not options.only_readings:

@@ -26,7 +26,7 @@ def bench_of(setup: Setup, options: Sequence[str]) -> Bench:
     """The program holds only PTX, which is assembled for each board as its driver would."""
     architecture = f"-arch=compute_{VIRTUAL_ARCHITECTURES.get(setup.gpu, 20)}"
     launcher: Command = (HEDDLE, "profile", "--gpu", setup.gpu, *setup.options, *options)
-    return Bench((HEDDLE, "cc", architecture), launcher)
+    return Bench((HEDDLE, "cc", architecture, "-lcuda"), launcher)
 
 
 def measure(tables: Iterable[Table], options: Sequence[str]) -> Figures:

@@ -63,8 +63,8 @@ def bandwidths(l2_bytes: float) -> dict[str, str]:
     """In GB/s."""
     inside, beyond = 1 << int(l2_bytes / 8).bit_length(), 1 << int(2 * l2_bytes).bit_length()
     arguments = {
-        "L1 reads of one SM": f"cached:{16 * KB}:128:1",
-        "L2 reads of one SM": f"read:{MB // 2}:4:1",
+        "L1 reads of one SM": f"cached:{16 * KB}:1024:1",
+        "L2 reads of one SM": f"read:{MB // 2}:16:1",
         "L2 writes of one SM": f"write:{MB // 2}:4:1",
         "L2 reads": f"read:{inside}:{128 * MB // inside}:0",
         "L2 writes": f"write:{inside}:{64 * MB // inside}:0",

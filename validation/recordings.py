@@ -68,4 +68,5 @@ class Suite:
 SUITES = [
     Suite("workloads", "The workloads", ROOT / "tests/programs/workloads", ("cub_radix_sort",)),
     Suite("programs", "Our own programs", ROOT / "validation/programs"),
+    Suite("held-back", "Held-back programs", ROOT / "validation/held_back"),
 ]

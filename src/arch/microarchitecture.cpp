@@ -25,6 +25,7 @@ Pipeline readPipeline(SettingsReader& reader) {
   pipeline.forwardingClocks = reader.number("sm.forwarding_clocks", {0, 1024});
   pipeline.replays = reader.flag("sm.replays");
   pipeline.fp64IssuesAlone = reader.flag("sm.fp64_issues_alone");
+  pipeline.halfWordClocks = reader.number("sm.half_word_clocks", {0, 64});
   pipeline.specialMultiplies = reader.number("sm.special_multiplies", {0, 4096});
   pipeline.memoryQueue = reader.number("sm.memory_queue", entries);
   pipeline.unitQueue = reader.number("sm.unit_queue", {0, 1024});

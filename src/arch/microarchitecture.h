@@ -28,6 +28,7 @@ struct Pipeline {
   bool replays = false;          ///< Each further pass of an access takes an issue slot.
   bool fp64IssuesAlone = false;
   uint32_t specialMultiplies = 0;   ///< FP32 multiplies a clock on the special-function units.
+  uint32_t halfWordClocks = 0;      ///< Added to a multiply that picks a part of a register.
   uint32_t memoryQueue = 0;         ///< Accesses that may wait for the load/store unit.
   uint32_t unitQueue = 0;           ///< Instructions that may wait for a unit of uneven latency.
   uint32_t memoryIssueClocks = 0;   ///< What an access takes to leave its scheduler, at least,

@@ -99,6 +99,7 @@ uint32_t barriersOf(const ir::Function& function, const arch::Chip& chip) {
 Code compile(ir::Kernel& kernel, const arch::Chip& chip, uint32_t limit) {
   ir::Function function = std::move(kernel.entry());
   unrollLoops(function);
+  if (chip.isa.independentThreads && kernel.declaration().isKernel) aggregateAtomics(function);
   legalise(function, chip);
   convertBranches(function, chip);
   if (chip.shared.banks >= warpSize) mergeLoads(function); // 1.x reads one word for each thread.

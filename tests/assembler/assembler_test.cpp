@@ -78,6 +78,7 @@ TEST(Selection, UsesWhatEachFamilyHas) {
     EXPECT_EQ(mnemonicsOf(body, version), expected) << body << " for sm_" << version;
   EXPECT_THAT(mnemonicsOf("shf.l.wrap.b32 %a, %a, %b, 7;", 30), Not(HasSubstr("SHF")));
   EXPECT_THAT(mnemonicsOf("div.u32 %a, %a, %b;", 90), HasSubstr("MUFU.RCP"));
+  EXPECT_THAT(mnemonicsOf("div.u32 %a, %a, %b;", 13), ContainsRegex("CAL .*MUFU.RCP.* RET"));
 }
 
 TEST(Selection, FoldsParametersAndOffsetsThatFit) {
@@ -99,6 +100,15 @@ TEST(Optimisation, PredicatesShortBranchesOnly) {
   EXPECT_THAT(predicated, testing::AllOf(HasSubstr("@!P0 STG"), HasSubstr("@!P0 IADD")));
   EXPECT_THAT(textOf(test + "div.u32 %a, %a, %c; L:", 35),
               ContainsRegex("SSY.*\n@P0 BRA(.|\n)*SYNC"));
+}
+
+TEST(Optimisation, AggregatesAtomicsOnOneAddressFromVolta) {
+  const std::string common = "{ .reg .b64 %at; ld.param.u64 %at, [out]; ";
+  const std::string ticket = common + "atom.global.add.u32 %a, [%at], 1; }";
+  EXPECT_THAT(textOf(ticket, 70), ContainsRegex("@P[0-9] ATOMG(.|\n)*SHFL"));
+  EXPECT_THAT(textOf(ticket, 61), Not(HasSubstr("SHFL")));
+  EXPECT_THAT(textOf("atom.global.add.u32 %a, [%o], 1;", 70), Not(HasSubstr("SHFL")));
+  EXPECT_THAT(textOf(common + "red.global.max.u32 [%at], %b; }", 80), HasSubstr("REDUX"));
 }
 
 TEST(Optimisation, UnrollsLoopsUnlessToldNotTo) {

@@ -1,5 +1,5 @@
 set(validation ../../validation)
-heddle_script_test(validation.published ${validation}/validate.py gt200 peaks latency)
+heddle_script_test(validation.published ${validation}/validate.py gt200 sequences peaks latency)
 heddle_script_test(validation.behaviours behaviours_test.py)
 heddle_script_test(validation.scripts scripts_test.py)
 set_property(TEST validation.scripts APPEND PROPERTY

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-__device__ int result;
+__device__ int result, counter;
 __device__ float table[1 << 18];
 
 __device__ void spin(unsigned clocks) {
@@ -37,6 +37,11 @@ __global__ void stream(int rounds) {
   if (sum != 0) result = 1;
 }
 
+// The sum of 64 tickets that are two apart.
+__global__ void tickets() {
+  if (threadIdx.x % 3 != 1) atomicAdd(&result, atomicAdd(&counter, 2));
+}
+
 __global__ void timers() {
 #if __CUDA_ARCH__ >= 300
   const auto nanoseconds = [] {
@@ -54,6 +59,7 @@ int main(int, char** words) {
   const std::string word = words[1];
   if (word == "sites") sites<<<1, 96>>>();
   if (word == "stream") stream<<<1, 512>>>(std::atoi(words[2]));
+  if (word == "tickets") tickets<<<1, 96>>>();
   if (word == "timers") timers<<<1, 1>>>();
   int host = 0;
   if (cudaMemcpyFromSymbol(&host, result, sizeof host) != cudaSuccess) return 1;

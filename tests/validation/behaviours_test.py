@@ -56,6 +56,9 @@ class Behaviours(HeddleTest):
     def test_the_global_timer_reads_the_simulated_clock(self) -> None:
         self.assertAlmostEqual(int(self.profile("k20c", "timers")), 100_000, delta=1000)
 
+    def test_atomics_that_one_lane_does_for_its_warp_give_each_its_own_value(self) -> None:
+        self.assertEqual(self.profile("v100", "tickets"), f"{64 * 63}\n")
+
     def test_each_clock_domain_counts(self) -> None:
         usual = self.nanoseconds()
         for slower in ("clocks.sm_mhz=600", "clocks.core_mhz=300", "clocks.memory_mhz=200"):

@@ -10,6 +10,9 @@ namespace heddle::assembler {
 /// ahead of the original loop, which finishes the count.
 void unrollLoops(ir::Function& function);
 
+/// In a kernel, has one lane do the integer atomic of a warp whose lanes all name one address.
+void aggregateAtomics(ir::Function& function);
+
 /// Makes one vector load of neighbouring shared loads whose address is known to be aligned for it.
 void mergeLoads(ir::Function& function);
 

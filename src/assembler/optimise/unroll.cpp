@@ -17,7 +17,9 @@ using namespace ir;
 namespace {
 
 constexpr size_t wholeLoopLimit = 256; ///< Instructions in a loop that is unrolled away.
-constexpr size_t bodyLimit = 32;       ///< Instructions in a body that is worth repeating.
+/// The same where that turns loads from constant memory into operands.
+constexpr size_t constantLoopLimit = 1024;
+constexpr size_t bodyLimit = 32; ///< Instructions in a body that is worth repeating.
 constexpr uint64_t usualFactor = 4;
 
 /// A block that repeats while `phi + step` compares with `bound`.
@@ -187,7 +189,11 @@ void unroll(Function& function, const CountedLoop& loop) {
   block.forbidsUnrolling = true;
   const size_t size = block.instructions.size() - phisOf(block).size();
   const std::optional<uint64_t> trips = tripCount(function, loop);
-  if (trips && *trips * size <= wholeLoopLimit) return repeatInPlace(function, loop, *trips, true);
+  const bool readsConstants = std::ranges::any_of(block.instructions, [](const Instruction& i) {
+    return i.op == Op::Load && i.space == Space::Const;
+  });
+  if (trips && *trips * size <= (readsConstants ? constantLoopLimit : wholeLoopLimit))
+    return repeatInPlace(function, loop, *trips, true);
   if (size > bodyLimit) return;
   if (trips && *trips % 2 == 0)
     return repeatInPlace(function, loop, *trips % usualFactor == 0 ? usualFactor : 2, false);

@@ -56,6 +56,16 @@ bool isUniform(const Instruction& instruction) {
          instruction.opClass <= OpClass::BitCount;
 }
 
+bool picksHalfWord(const Instruction& instruction) {
+  const auto picks = [](const Step& step) {
+    const Op op = step.operation.op;
+    return (op == Op::And || op == Op::Shr) &&
+           step.sources[1].value == (op == Op::And ? 0xffff : 16);
+  };
+  return instruction.opClass == OpClass::IntMultiply &&
+         std::ranges::any_of(instruction.steps, picks);
+}
+
 bool usesAddressUnit(const Instruction& instruction, const Step* step) {
   if (instruction.opClass == OpClass::Constant) return true;
   if (!step) return false;
@@ -99,7 +109,10 @@ void Decoder::assignPipe(const Instruction& instruction, Decoded& decoded) const
   if (opClass == OpClass::IntMultiply && chip_.isa.wideMultiply &&
       (mentions(instruction, ".WIDE") || mentions(instruction, ".HI")))
     results *= 2;
-  decoded.busy = decoded.secondBusy = busyTicks(decoded.pipe, results, throughput);
+  if (opClass == OpClass::Fp16) results *= 2; // Each lane takes a pair.
+  decoded.busy = decoded.secondBusy =
+      busyTicks(decoded.pipe, results, throughput) +
+      (picksHalfWord(instruction) ? ticksOf(pipeline.halfWordClocks) : 0);
 
   // Heddle's code has no uniform registers, into which NVIDIA's would load a fixed constant.
   if (chip_.isa.uniformRegisters && !isNvidias(instruction) && opClass == OpClass::Constant &&
