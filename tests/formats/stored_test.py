@@ -63,7 +63,8 @@ class Stored(HeddleTest):
                 for path in (self.folder / "new.json", board.with_name("profile.json"))
             )
             self.assertLessEqual(set(old), set(new))
-            self.assertEqual(new["smsp__inst_executed.sum"], old["smsp__inst_executed.sum"])
+            for stored_figure in ("registers_per_thread", "shared_mem_per_block_static"):
+                self.assertEqual(new[f"launch__{stored_figure}"], old[f"launch__{stored_figure}"])
 
 
 main()
