@@ -45,9 +45,4 @@ struct Cell {
   Cell agreed() const { return {bits | static_cast<uint32_t>(Manner::Agreed) << 14}; }
 };
 
-template <class Bits, class Visit>
-void forEachBit(Bits bits, Visit visit) {
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<uint32_t>(std::countr_zero(bits)));
-}
-
 } // namespace heddle::check

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace heddle {
@@ -12,6 +13,12 @@ constexpr uint64_t lowMask(unsigned bits) { return bits >= 64 ? ~0ULL : (1ULL <<
 
 constexpr int64_t signExtend(uint64_t value, unsigned bits) {
   return static_cast<int64_t>(value << (64 - bits)) >> (64 - bits);
+}
+
+/// Visits the position of each set bit, lowest first.
+template <class Visit>
+void forEachBit(uint64_t bits, Visit visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
 }
 
 } // namespace heddle

@@ -27,10 +27,10 @@ struct Request {
 
   template <class Visit>
   void forEachLane(Visit visit) {
-    for (uint64_t rest = mask; rest != 0; rest &= rest - 1) {
-      lane = std::countr_zero(rest);
+    forEachBit(mask, [&](unsigned next) {
+      lane = next;
       visit();
-    }
+    });
   }
 
   /// This lane's entry in a row of scratch memory.

@@ -11,20 +11,15 @@ namespace {
 // A block gives way after a few rounds of plain spinning, or many of a loop that may be working.
 constexpr uint32_t patience = 4096, costOfSpinning = 128;
 
-template <class Visit>
-void forEachLane(uint32_t lanes, Visit visit) {
-  for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<unsigned>(std::countr_zero(lanes)));
-}
-
 /// Calls `visit(key, lanes)` for each set of lanes to which `keyOf` gives one value.
 template <class KeyOf, class Visit>
 void forEachKey(uint32_t lanes, KeyOf keyOf, Visit visit) {
   std::array<uint32_t, warpSize> keys;
-  forEachLane(lanes, [&](unsigned lane) { keys[lane] = keyOf(lane); });
+  forEachBit(lanes, [&](unsigned lane) { keys[lane] = keyOf(lane); });
   while (lanes != 0) {
     const uint32_t key = keys[std::countr_zero(lanes)];
     uint32_t same = 0;
-    forEachLane(lanes, [&](unsigned lane) { same |= uint32_t{keys[lane] == key} << lane; });
+    forEachBit(lanes, [&](unsigned lane) { same |= uint32_t{keys[lane] == key} << lane; });
     visit(key, same);
     lanes &= ~same;
   }
@@ -278,8 +273,8 @@ void WarpScheduler::arriveAtBarrier(uint32_t index) {
   for (Fiber& fiber : fibers) {
     barrier.expected = operand(index, *fiber.exit, 1, std::countr_zero(fiber.lanes));
     if (fiber.exit->kind == Exit::CountingBarrier)
-      forEachLane(fiber.lanes,
-                  [&](unsigned lane) { barrier.count += operand(index, *fiber.exit, 2, lane); });
+      forEachBit(fiber.lanes,
+                 [&](unsigned lane) { barrier.count += operand(index, *fiber.exit, 2, lane); });
     fiber.state = fiber.exit->kind == Exit::Arrive ? Fiber::Yielded : Fiber::BarrierCounted;
   }
   releaseBarrier(number);
@@ -296,7 +291,7 @@ void WarpScheduler::releaseBarrier(uint32_t number) {
       if (fiber.state != Fiber::BarrierCounted || fiber.key != number) continue;
       fiber.state = Fiber::Yielded; // So that they merge on the warp's next turn.
       if (fiber.exit->kind == Exit::CountingBarrier)
-        forEachLane(fiber.lanes, [&](unsigned lane) {
+        forEachBit(fiber.lanes, [&](unsigned lane) {
           WarpSlots(state_, index).set(transfer_slot::operands, lane, barrier.count);
         });
     }

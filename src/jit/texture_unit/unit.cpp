@@ -1,6 +1,7 @@
 #include "jit/texture_unit/unit.h"
 
 #include "ir/texture.h"
+#include "support/bits.h"
 
 #include <fmt/core.h>
 
@@ -49,11 +50,9 @@ void run(const NativeCall& call, const Texture& texture, uint64_t mask) {
   case ir::Op::TextureFetch:
   case ir::Op::TextureGather: return sampleTexture(call, texture, mask);
   case ir::Op::TextureQuery:
-    for (; mask != 0; mask &= mask - 1) {
-      const int lane = std::countr_zero(mask);
+    return forEachBit(mask, [&](unsigned lane) {
       call.results[0][lane] = query(texture, call.operation, call.sources[1][lane]);
-    }
-    return;
+    });
   default: return accessSurface(call, texture, mask);
   }
 }

@@ -20,11 +20,6 @@ constexpr unsigned countLanes(uint32_t lanes) {
   return lanes == ~0U ? warpSize : std::popcount(lanes);
 }
 
-template <class Visit>
-void forEachBit(uint64_t bits, Visit visit) {
-  for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
-}
-
 /// Visits those of `lanes` in each aligned group of `size`, if it has any.
 template <class Visit>
 void forEachGroup(uint32_t lanes, unsigned size, Visit visit) {
