@@ -107,6 +107,7 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
   const bool needsWholeWarps = anyInstruction(kernel, seesWarps);
   lowerClusters(kernel, layout);
   lowerOps(kernel, plan.tables);
+  markBlindCalls(kernel);
   dismissPadding(kernel.entry(), geometry);
   forEachBody(kernel, [&](ir::Function& function) {
     ir::simplify(function);

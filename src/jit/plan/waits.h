@@ -22,6 +22,10 @@ enum class YieldKind : uint8_t {
   Rejoin, ///< A jump out of either, where lanes in lockstep wait for those still going round.
 };
 
+/// Marks the calls that no loop can use to wait. Lanes that leave a loop around one then wait for
+/// those still going round, so a recursion stays converged.
+void markBlindCalls(ir::Kernel& kernel);
+
 /// Ends each loop that may wait on another thread or the host, or never end, with `Op::Yield`. If
 /// that has an operand, it is false after a round that was idle; see idle_rounds.h.
 void insertYields(ir::Function& function, bool isLockstep);

@@ -17,6 +17,9 @@ using ir::Op;
 
 namespace {
 
+/// The `detail` of a call whose callees cannot see what other threads do.
+constexpr uint64_t seesNothing = 1;
+
 /// Whether an instruction is how programs look at what changes behind a thread's back.
 bool observes(const Instruction& instruction) {
   switch (instruction.op) {
@@ -28,9 +31,9 @@ bool observes(const Instruction& instruction) {
   case Op::Clock:
   case Op::Fence:
   case Op::Sleep:
-  case Op::ClusterWait:
+  case Op::ClusterWait: return true;
   case Op::Call:
-  case Op::CallIndirect: return true;
+  case Op::CallIndirect: return instruction.detail != seesNothing;
   default: return false;
   }
 }
@@ -212,6 +215,22 @@ ir::Location placeOf(const ir::Function& function, const ir::Loop& loop) {
 }
 
 } // namespace
+
+void markBlindCalls(ir::Kernel& kernel) {
+  const auto sees = [](const Instruction& instruction) {
+    using enum ir::Space;
+    const ir::Space space = instruction.space;
+    if (instruction.op == Op::Load && instruction.cache != ir::CacheHint::ReadOnly)
+      return space != Local && space != Param && space != Const;
+    return !isCall(instruction) && (observes(instruction) || instruction.op == Op::HostCall);
+  };
+  for (const ir::Kernel::Routine& routine : kernel.functions)
+    if (!routine.declaration.isKernel && anyInstruction(routine.code, sees)) return;
+  for (ir::Kernel::Routine& routine : kernel.functions)
+    for (ir::Block& block : routine.code.blocks)
+      for (Instruction& instruction : block.instructions)
+        if (isCall(instruction)) instruction.detail = seesNothing;
+}
 
 void insertYields(ir::Function& function, bool isLockstep) {
   const WaitFinder finder(function);
