@@ -204,6 +204,15 @@ TEST(Calls, RecurseToEachLanesOwnDepth) {
   EXPECT_EQ(outcome.memory, tabulate(50, [](uint32_t i) { return i * (i + 1); }));
 }
 
+TEST(Calls, ThatCanWaitForNothingLetLanesMeetAfterTheirLoop) {
+  const Outcome outcome = run(kernel(R"(mov.u32 %r2, 0;
+    again: add.u32 %r2, %r2, 1; call (%r1), triangle, (%r2); setp.le.u32 %p, %r1, %t; @%p bra again;
+    activemask.b32 %r3; st.u32 [%own], %r3;)",
+                                     triangle),
+                              1, 32);
+  EXPECT_EQ(outcome.memory, Words(32, ~0U));
+}
+
 TEST(Calls, OverflowTheStack) {
   const Outcome outcome =
       run(kernel("shl.b32 %r1, %t, 20; call (%r1), triangle, (%r1);", triangle), 1, 2);
