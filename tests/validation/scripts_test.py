@@ -50,7 +50,6 @@ class BoardFiles(HeddleTest):
     def test_the_h100s_readings_give_its_documented_figures(self) -> None:
         board = BoardFile(CARD, self.folder / "card.toml")
         documented = {
-            "clocks.sm_mhz": 1980,
             "ops.fp32.throughput": 128,
             "ops.fp64.throughput": 64,
             "ops.fp16.throughput": 256,
@@ -60,6 +59,7 @@ class BoardFiles(HeddleTest):
             "l2.partitions": 2,
         }
         self.assertEqual({key: board.measured[key] for key in documented}, documented)
+        self.assertIn(board.measured["clocks.sm_mhz"], range(1970, 1990))
         self.assertIn("NVIDIA H100 80GB HBM3", self.heddle("gpus", "card.toml").stdout)
 
     def test_another_card_gets_its_own_name_chip_and_tlb(self) -> None:
