@@ -199,16 +199,20 @@ TEST(RandomMachineCode, KeepsBarriersAndMemoryInOrder) {
     const jit::RandomKernel kernel(seed);
     SCOPED_TRACE(fmt::format("seed {}\n{}", seed, kernel.ptx));
     const std::vector<uint32_t> expected = kernel.expectedOutput(input);
-    std::vector<uint32_t> actual(expected.size());
+    // One allocation, since 32-bit code reaches only one window of 4 GB.
+    std::vector<uint32_t> memory = input;
+    memory.resize(input.size() + expected.size());
+    const std::span in(memory.data(), input.size());
+    const std::span out = std::span(memory).subspan(input.size());
     const bool shuffles = kernel.ptx.find("shfl") != std::string::npos;
     const ir::Module module =
         throughCubin(jit::parseTestModule(kernel.ptx), shuffles ? 2 + seed % 3 : seed);
     ASSERT_FALSE(jit::TestLaunch(module, kernel.grid, kernel.block)
-                     .buffer(input)
-                     .buffer(actual)
+                     .buffer(in)
+                     .buffer(out)
                      .value(kernel.number)
                      .run());
-    ASSERT_EQ(actual, expected);
+    ASSERT_EQ(std::vector(out.begin(), out.end()), expected);
   }
 }
 

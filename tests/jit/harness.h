@@ -18,10 +18,9 @@ public:
   TestLaunch(const ir::Module& module, Dim3 grid, Dim3 block);
 
   /// Appends a pointer parameter, and lets the kernel reach exactly that memory.
-  template <class T>
-  TestLaunch& buffer(std::vector<T>& data) {
+  TestLaunch& buffer(auto& data) {
     const auto begin = reinterpret_cast<uint64_t>(data.data());
-    ranges_.push_back({begin, begin + data.size() * sizeof(T)});
+    ranges_.push_back({begin, begin + data.size() * sizeof data[0]});
     return value(begin);
   }
   /// Appends a 64-bit parameter.
