@@ -43,7 +43,7 @@ private:
     for (const Instruction& phi : phisOf(function_.blocks[block])) {
       HostType type = HostType::integer(function_.bits(phi.result()),
                                         values_.isUniform(phi.result()) ? 1 : group_.lanes);
-      if (type.lanes == 1 && carriesFloats(phi)) type.kind = HostType::Float;
+      if (values_.isUniform(phi.result()) && carriesFloats(phi)) type.kind = HostType::Float;
       // Idle lanes get zero because LLVM lets an undefined one spoil whatever tests the vector.
       phis_[phi.result().id] =
           Variable(divergence_.isCoherent(block)

@@ -183,6 +183,7 @@ Shape Divergence::shapeOfThreadIndex() const {
   result.ones = lowMask(std::bit_width(result.max));
   result.baseOnes = result.ones & ~uint64_t{geometry.lanes - 1};
   for (unsigned bit = 0; 1U << bit < geometry.lanes; ++bit) result.strides[bit] = 1 << bit;
+  if (geometry.lanes == 1) result.kind = Shape::Uniform;
   return question_.wholeBlock ? result.asVector(false) : result;
 }
 
@@ -209,6 +210,9 @@ Shape Divergence::shapeOfResult(const Instruction& instruction, unsigned index) 
   auto uniformIf = [&](bool holds) {
     return Shape::any(holds ? Shape::Uniform : Shape::Varying, bits);
   };
+  const bool isAlone = question_.geometry.lanes == 1 && !question_.wholeBlock;
+  if (isAlone && (instruction.op == Op::Load || instruction.op == Op::Atomic))
+    return uniformIf(true);
   switch (instruction.op) {
   case Op::ThreadIndex: return shapeOfThreadIndex();
   case Op::SlotLoad: return question_.slotShapes[instruction.detail];
