@@ -20,7 +20,7 @@ class Hopper(HeddleTest):
 
     def readings(self, words: str, *options: str) -> list[int]:
         result = self.heddle(
-            *("profile", "--json", "out.json", *options, PROGRAM, *words.split()),
+            *["profile", "--json", "out.json", *options, str(PROGRAM), *words.split()],
             env={"CUDA_CACHE_PATH": f"{SHARED.name}/cache"},
         )
         self.assertEqual(result.returncode, 0, result.stderr)
