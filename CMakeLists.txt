@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(Heddle VERSION 0.2.0 LANGUAGES C CXX)
+project(Heddle VERSION 0.3.0 LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
