@@ -1,6 +1,7 @@
 // What an instruction means can depend on the code around it.
 #include "sass/routine.h"
 
+#include "ir/analysis/observers.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -54,11 +55,9 @@ void markPolls(Routine& routine, Setting setting, uint32_t first, uint32_t last)
       lifted = build(lifted.line, setting, handle);
 }
 
-/// Whether the JIT may take a loop around it for a wait, and let other lanes go ahead.
-bool mayLookLikeWaiting(const assembler::Step& step) {
-  const ir::Operation& operation = step.operation;
-  return operation.order != ir::Order::Weak || operation.cache == ir::CacheHint::Global ||
-         operation.op == Op::Clock || operation.op == Op::Sleep || operation.op == Op::MbarrierTest;
+/// The JIT may take a loop around such a step for a wait, and let other lanes go ahead.
+bool observes(const assembler::Step& step) {
+  return mayObserve(step.operation, !step.results.empty());
 }
 
 /// The BSYNC at which the lanes that pass `start` must wait for each other, if there is one. They
@@ -84,7 +83,7 @@ Lifted* findMeeting(Routine& routine, const Lifted& start) {
         lifted.transfer.kind == Kind::Return || lifted.hasStep(Op::Barrier) ||
         (opcode != "BSYNC" && lifted.hasStep(Op::WarpSync)))
       return nullptr;
-    looksLikeWaiting |= std::ranges::any_of(lifted.instruction.steps, mayLookLikeWaiting);
+    looksLikeWaiting |= std::ranges::any_of(lifted.instruction.steps, observes);
     if (lifted.goesOn()) pending.push_back(lifted.next());
     if (lifted.transfer.kind != Kind::Jump) continue;
     for (const uint32_t target : lifted.transfer.targets) {

@@ -1,5 +1,6 @@
 #include "ir/analysis/definitions.h"
 #include "ir/analysis/loops.h"
+#include "ir/analysis/observers.h"
 #include "ir/edit.h"
 #include "ir/passes/passes.h"
 #include "jit/plan/idle_rounds.h"
@@ -20,22 +21,9 @@ namespace {
 /// The `detail` of a call whose callees cannot see what other threads do.
 constexpr uint64_t seesNothing = 1;
 
-/// Whether an instruction is how programs look at what changes behind a thread's back.
 bool observes(const Instruction& instruction) {
-  switch (instruction.op) {
-  case Op::Load:
-    return instruction.order != ir::Order::Weak || instruction.cache == ir::CacheHint::Global ||
-           instruction.cache == ir::CacheHint::Uncached;
-  case Op::Atomic:
-  case Op::Probe: return !instruction.results.empty();
-  case Op::Clock:
-  case Op::Fence:
-  case Op::Sleep:
-  case Op::ClusterWait: return true;
-  case Op::Call:
-  case Op::CallIndirect: return instruction.detail != seesNothing;
-  default: return false;
-  }
+  if (isCall(instruction)) return instruction.detail != seesNothing;
+  return mayObserve(instruction, !instruction.results.empty());
 }
 
 bool doesWork(const Instruction& instruction) {
