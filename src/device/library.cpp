@@ -63,7 +63,8 @@ std::optional<uint32_t> find(const Map& indices, const std::string& name) {
 struct Library::Entry {
   std::mutex mutex;
   cudaError_t failure = cudaSuccess;
-  std::unique_ptr<const ir::Kernel> kernel;
+  std::optional<ir::Outline> outline;
+  std::unique_ptr<const ir::Kernel> kernel; ///< Only if the disk cache lacked something.
   std::vector<std::pair<jit::Specialisation, std::shared_ptr<const jit::Program>>> programs;
   uint32_t threadsThatFit = 0;
 };
@@ -103,6 +104,7 @@ bool Library::isText() const {
 void Library::check(const Reporter& report) {
   load(report);
   const ir::Module& module = code();
+  if (!module.body) return; // ptxas has checked it.
   cudaError_t failure = cudaSuccess;
   for (uint32_t i = 0; i < module.functions.size(); i++)
     if (module.functions[i].linkage != ir::Linkage::External)
@@ -125,14 +127,20 @@ Library::Entry& Library::entry(uint32_t index) {
 }
 
 const ir::Kernel& Library::kernel(uint32_t index) {
+  std::unique_ptr<const ir::Kernel>& kernel = entries_[index].kernel;
+  if (!kernel) kernel = std::make_unique<ir::Kernel>(program_->kernel(index));
+  return *kernel;
+}
+
+const ir::Outline& Library::outline(uint32_t index) {
   Entry& own = entry(index);
   const std::lock_guard lock(own.mutex);
-  if (own.kernel) return *own.kernel;
-  const uint32_t reserved = System::get().board().chip.shared.reservedPerBlock;
+  if (own.outline) return *own.outline;
   attempt(own.failure, cudaErrorInvalidPtx, reporterFor(code().functions[index]), [&] {
-    own.kernel = std::make_unique<ir::Kernel>(ir::extractKernel(code(), index, reserved));
+    own.outline = ir::cachedOutline(program_->keyOf(index),
+                                    [&]() -> const ir::Kernel& { return kernel(index); });
   });
-  return *own.kernel;
+  return *own.outline;
 }
 
 const jit::Program& Library::compiled(uint32_t index, const jit::Specialisation& specialisation) {
@@ -145,13 +153,15 @@ const jit::Program& Library::compiled(uint32_t index, const jit::Specialisation&
   const auto leave = [](std::atomic<int>* count) { --*count; };
   const std::unique_ptr<std::atomic<int>, decltype(leave)> counted(&compiling);
   ++compiling;
-  const ir::Kernel& source = kernel(index);
+  const ir::Outline& known = outline(index);
+  const auto read = [&]() -> const ir::Kernel& { return kernel(index); };
   lock.lock();
-  attempt(own.failure, cudaErrorNotSupported, reporterFor(source.declaration()), [&] {
+  attempt(own.failure, cudaErrorNotSupported, reporterFor(code().functions[index]), [&] {
     Observer* observer = Observer::current;
-    own.programs.emplace_back(specialisation, observer
-                                                  ? observer->compile(code(), index, specialisation)
-                                                  : jit::compile(source, specialisation));
+    own.programs.emplace_back(
+        specialisation, observer
+                            ? observer->compile(program_->moduleFor(index), index, specialisation)
+                            : jit::compile(known, read, specialisation));
   });
   return *own.programs.back().second;
 }

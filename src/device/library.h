@@ -34,7 +34,7 @@ public:
   std::optional<uint32_t> findKernel(const std::string& name);
   std::optional<uint32_t> findVariable(const std::string& name);
 
-  const ir::Kernel& kernel(uint32_t index);
+  const ir::Outline& outline(uint32_t index);
   const jit::Program& compiled(uint32_t index, const jit::Specialisation& specialisation);
   image::KernelResources resources(uint32_t index);
   bool registersFit(uint32_t index, uint32_t threads);
@@ -46,6 +46,8 @@ private:
   struct Entry;
 
   Entry& entry(uint32_t index);
+  /// Reads a kernel, whose entry the caller has locked.
+  const ir::Kernel& kernel(uint32_t index);
 
   const image::Binary binary_;
   std::mutex mutex_;

@@ -80,7 +80,8 @@ uint64_t Module::constantBytes() const {
 }
 
 Function::Function(Module& module, uint32_t index)
-    : module_(module), index_(index), kernel_(module.library()->kernel(index)) {
+    : module_(module), index_(index), declaration_(module.library()->code().functions[index]),
+      kernel_(module.library()->outline(index)) {
   for (const ir::KernelParameter& parameter : declaration().kernelParameters)
     parameterBytes_ = std::max(parameterBytes_, parameter.offset + parameter.bytes);
   for (const ir::Kernel::Symbol& symbol : kernel_.symbols)
@@ -100,9 +101,7 @@ Function::Function(Module& module, uint32_t index)
 const arch::Chip& Function::chip() const { return module_.context().device().board().chip; }
 
 bool Function::calls(std::string_view name) const {
-  return std::ranges::any_of(kernel_.functions, [&](const ir::Kernel::Routine& routine) {
-    return routine.declaration.name == name;
-  });
+  return std::ranges::count(kernel_.functions, name) != 0;
 }
 
 cudaFuncAttributes Function::attributes() const {

@@ -43,8 +43,8 @@ public:
 
   Module& module() const { return module_; }
   uint32_t index() const { return index_; }
-  const ir::Kernel& kernel() const { return kernel_; }
-  const ir::Declaration& declaration() const { return kernel_.declaration(); }
+  const ir::Outline& kernel() const { return kernel_; }
+  const ir::Declaration& declaration() const { return declaration_; }
   uint32_t parameterBytes() const { return parameterBytes_; }
   /// The values of `Kernel::symbols`.
   std::span<const uint64_t> symbols() const { return symbols_; }
@@ -75,7 +75,8 @@ private:
 
   Module& module_;
   const uint32_t index_;
-  const ir::Kernel& kernel_;
+  const ir::Declaration& declaration_;
+  const ir::Outline& kernel_;
   uint32_t parameterBytes_ = 0;
   std::vector<uint64_t> symbols_;
   std::atomic<int> maxDynamicSharedBytes_, carveoutPercent_ = cudaSharedmemCarveoutDefault;

@@ -1,11 +1,11 @@
 #include "image/nvidia_code.h"
 
-#include "assembler/assembler.h"
 #include "image/load_error.h"
 #include "image/nvidia_object.h"
 #include "sass/tools.h"
 #include "support/digest.h"
 #include "support/disk_cache.h"
+#include "support/files.h"
 #include "support/message.h"
 
 namespace heddle::image {
@@ -44,27 +44,29 @@ std::string linkedCubin(const DeviceCode& code, const Choice& choice, arch::Arch
   return link(code.objects.empty() ? std::span(&code.images, 1) : code.objects, device);
 }
 
+/// Whether a kernel's PTX could run beside the others' machine code. Names may repeat among
+/// objects, and the two kinds of code give a function different addresses.
+bool canMixWithPtx(const Choice& choice) {
+  if (choice.ptx.size() != 1) return false;
+  const std::string text = choice.ptx[0]->contents();
+  return text.find(".callprototype") == std::string::npos &&
+         text.find(".calltargets") == std::string::npos;
+}
+
 } // namespace
 
-NvidiaCode::NvidiaCode(const std::string& bytes) {
-  const NvidiaCubin cubin(bytes);
-  object_ = readObject(cubin);
-  resources_ = cubin.kernelResources();
-  listing_.emplace(object_.sections.empty() ? "" : sass::disassemble(bytes), object_);
-}
-
-ir::Module NvidiaCode::module() const {
-  ir::Module module = object_.module;
-  module.body = [this](uint32_t kernel) {
-    return assembler::lift(cubinOf(kernel, sass::Purpose::Running)).body(kernel);
-  };
-  return module;
-}
+NvidiaCode::NvidiaCode(std::string bytes)
+    : cubin_(std::move(bytes)),
+      identity_(digest(cubin_.bytes()) + fileStamp(sass::requireTool("nvdisasm"))),
+      resources_(cubin_.kernelResources()), object_(readObject(cubin_)),
+      disassembly_(cubin_.bytes(), object_) {}
 
 assembler::Cubin NvidiaCode::cubinOf(uint32_t kernel, sass::Purpose purpose) const {
+  const sass::Listing listing(object_, std::bind_front(&sass::Disassembly::of, &disassembly_));
   assembler::Cubin cubin{object_.architecture, object_.module,
                          std::vector<assembler::Code>(object_.module.functions.size())};
-  cubin.code[kernel] = sass::translate(object_, *listing_, kernel, purpose);
+  cubin.code[kernel] = sass::translate(object_, listing, kernel, purpose);
+  cubin.module.files = listing.files();
   return cubin;
 }
 
@@ -74,8 +76,15 @@ KernelResources NvidiaCode::resources(uint32_t kernel) const {
 }
 
 void NvidiaCode::check() const {
+  // It reads every kernel, launched or not, so a pass is remembered.
+  const DiskCache cache = DiskCache::fromEnvironment();
+  const std::string key = "executable " + identity_;
+  if (cache.get(key)) return;
+  disassembly_.complete();
+  const sass::Listing listing(object_, std::bind_front(&sass::Disassembly::of, &disassembly_));
   for (const auto& [index, kernel] : object_.kernels)
-    sass::translate(object_, *listing_, index, sass::Purpose::Timing);
+    sass::translate(object_, listing, index, sass::Purpose::Timing);
+  cache.put(key, "yes");
 }
 
 std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice& choice,
@@ -92,19 +101,17 @@ std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice&
   }
   if (!canRead || (!choice.cubin && !sass::findTool("ptxas"))) return nullptr;
   try {
-    const std::string bytes = linkedCubin(code, choice, board.chip.architecture);
-    auto loaded = std::make_unique<NvidiaCode>(bytes);
-    // The check reads every kernel, launched or not, so a pass is remembered.
-    const DiskCache cache = DiskCache::fromEnvironment();
-    if (const std::string key = "executable " + digest(bytes); !cache.get(key)) {
-      loaded->check();
-      cache.put(key, "yes");
-    }
+    auto loaded = std::make_unique<NvidiaCode>(linkedCubin(code, choice, board.chip.architecture));
+    if (!canMixWithPtx(choice)) loaded->check();
     return loaded;
   } catch (const Error& error) {
-    say("{}: {}. Its PTX is used instead", name, error.what());
+    sayPtxIsUsed(name, error);
     return nullptr;
   }
+}
+
+void sayPtxIsUsed(const std::string& name, const Error& cause) {
+  say("{}: {}. Its PTX is used instead", name, cause.what());
 }
 
 } // namespace heddle::image

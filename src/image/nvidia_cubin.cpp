@@ -62,7 +62,7 @@ std::map<std::string, KernelResources> NvidiaCubin::kernelResources() const {
 
   std::map<std::string, KernelResources> kernels;
   const ElfFile::SymbolTable table = file_.symbolTable(SHT_SYMTAB);
-  for (const Attribute& attribute : attributes(".nv.info")) {
+  for (const Attribute& attribute : attributes(file_.section(".nv.info"))) {
     const bool isStack =
         attribute.name == Attribute::FrameSize || attribute.name == Attribute::MinStackSize;
     if (!isStack && attribute.name != Attribute::Registers) continue;
@@ -80,7 +80,7 @@ std::map<std::string, KernelResources> NvidiaCubin::kernelResources() const {
     if (!name.starts_with(perKernel)) continue;
     const auto kernel = kernels.find(std::string(name.substr(perKernel.size())));
     if (kernel == kernels.end()) continue;
-    for (const Attribute& attribute : attributes(name))
+    for (const Attribute& attribute : attributes(file_.contents(section)))
       if (attribute.name == Attribute::Barriers) kernel->second.barriers = attribute.value;
   }
   return kernels;
@@ -91,8 +91,7 @@ Elf64_Shdr NvidiaCubin::sectionHeader(size_t section) const {
                             "a section's header");
 }
 
-std::vector<NvidiaCubin::Attribute> NvidiaCubin::attributes(std::string_view section) const {
-  const std::string_view info = file_.section(section);
+std::vector<NvidiaCubin::Attribute> NvidiaCubin::attributes(std::string_view info) {
   std::vector<Attribute> attributes;
   for (size_t offset = 0; offset < info.size();) {
     const auto header = readAt<AttributeHeader>(info, offset, "a kernel attribute");

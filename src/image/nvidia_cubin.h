@@ -52,9 +52,11 @@ public:
 
   bool isRelocatable() const { return file_.header()->e_type != ET_EXEC; }
 
+  std::string_view bytes() const { return bytes_; }
   const ElfFile& file() const { return file_; }
   Elf64_Shdr sectionHeader(size_t section) const;
-  std::vector<Attribute> attributes(std::string_view section) const;
+  /// Those in the contents of a .nv.info section.
+  static std::vector<Attribute> attributes(std::string_view info);
 
 private:
   bool hasNewFlags() const;

@@ -37,7 +37,10 @@ private:
   void readSection(size_t section) {
     const std::string name(file_.sectionName(section));
     if (name.starts_with(".text.")) {
-      object_.sections[name] = headerOf(section).sh_offset;
+      if (const Elf64_Shdr header = headerOf(section); header.sh_size != 0)
+        object_.sections[header.sh_offset] = {name, header.sh_size};
+    } else if (name.starts_with(".nv.info.")) {
+      attributes_[name.substr(std::string_view(".nv.info.").size())] = file_.contents(section);
     } else if (name.starts_with(".nv.global")) {
       addVariables(section, Space::Global);
     } else if (name == userBank) {
@@ -109,6 +112,9 @@ private:
       return;
     }
     function.address = headerOf(symbol.st_shndx).sh_offset + symbol.st_value;
+    if (const auto section = object_.sections.find(headerOf(symbol.st_shndx).sh_offset);
+        section != object_.sections.end() && symbol.st_value == 0)
+      section->second.symbol = index;
     if ((symbol.st_other & kernelFlag) == 0) return;
     function.kernel = object_.module.functions.size();
     addKernel(name);
@@ -152,7 +158,7 @@ private:
     ir::Declaration& declaration = module.functions.emplace_back(
         ir::Declaration{.name = name, .linkage = ir::Linkage::Visible, .isKernel = true});
     kernel.parameterStart = UINT16_MAX; // Unless it has parameters, all of bank 0 is the driver's.
-    for (const NvidiaCubin::Attribute& attribute : cubin_.attributes(".nv.info." + name))
+    for (const NvidiaCubin::Attribute& attribute : NvidiaCubin::attributes(attributes_[name]))
       readAttribute(attribute, declaration, kernel);
 
     uint64_t shared = sharedBytes_[name];
@@ -230,7 +236,8 @@ private:
   const ElfFile::SymbolTable table_;
   std::map<std::string, KernelResources> resources_;
   std::map<size_t, sass::Object::Bank> placed_; ///< The variables of each section.
-  std::map<std::string, uint64_t> sharedBytes_;
+  std::map<std::string, uint64_t> sharedBytes_; ///< These two are by kernel.
+  std::map<std::string, std::string_view> attributes_;
   sass::Object object_;
 };
 

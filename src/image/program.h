@@ -4,7 +4,7 @@
 #include "assembler/cubin.h"
 #include "image/kernel_resources.h"
 #include "image/load_error.h"
-#include "ir/module.h"
+#include "ir/kernel.h"
 
 #include <memory>
 
@@ -39,7 +39,14 @@ public:
   Program(const Binary& binary, const arch::Board& board);
   ~Program();
 
+  /// Its declarations and variables. It has no bodies if they are NVIDIA's machine code.
   const ir::Module& module() const;
+  /// One with the same kernels and variables in the same places, and the bodies that `kernel`
+  /// needs. These two throw `Error`.
+  ir::Module moduleFor(uint32_t kernel) const;
+  ir::Kernel kernel(uint32_t index) const;
+  /// Stands for what `kernel` gives, in the disk cache.
+  std::string keyOf(uint32_t kernel) const;
   /// cudaFuncAttributes' ptxVersion and binaryVersion, as 10 * major + minor.
   unsigned ptxVersion() const;
   unsigned binaryVersion() const;

@@ -1,6 +1,7 @@
 #include "image/ptx_origin.h"
 
 #include "image/nvidia_cubin.h"
+#include "sass/disassembly.h"
 #include "sass/listing.h"
 #include "sass/tools.h"
 #include "support/text.h"
@@ -24,21 +25,21 @@ std::pair<std::string, std::string> sourceOf(const Choice& choice, const std::st
 }
 
 /// A cubin built with -lineinfo holds its PTX, with a NUL after each line, and a table of lines.
-PtxOrigin readLineTable(const std::string& bytes, const std::string& symbol) {
-  const std::string listing = sass::disassembleWithPtxLines(bytes);
-  const size_t start = listing.find("\n.text." + symbol + ":\n");
-  if (start == npos) return {};
+PtxOrigin readLineTable(std::string bytes, const std::string& symbol, bool isAlone) {
+  const NvidiaCubin cubin(std::move(bytes));
+  const ElfFile::SymbolTable table = cubin.file().symbolTable(SHT_SYMTAB);
+  std::optional<uint32_t> only;
+  if (const Elf64_Sym* kernel = table.find(symbol); kernel && isAlone)
+    only = kernel - table.symbols.data();
+  const std::string listing = sass::disassembleWithPtxLines(cubin.bytes(), only);
   PtxOrigin origin;
   PtxOrigin::Lines lines;
   bool areSourcesUsed = true;
   std::string_view section;
-  for (std::string_view row : split(std::string_view(listing).substr(start), '\n')) {
+  for (std::string_view row : split(sass::splitSections(listing)[".text." + symbol], '\n')) {
     row = trim(row);
-    if (row.starts_with(".section")) break;
     if (row.starts_with("//## File")) {
-      row = row.substr(0, row.find(" inlined at \""));
-      const std::string_view file = sass::between(row, "\"", "\"");
-      const uint32_t line = sass::parseInteger(row.substr(row.rfind(' ') + 1)).value_or(0);
+      const auto [file, line] = sass::readSourceLine(row);
       if (file.starts_with(ptxSection)) {
         section = file;
         lines.ptx = line;
@@ -52,19 +53,21 @@ PtxOrigin readLineTable(const std::string& bytes, const std::string& symbol) {
       areSourcesUsed = true;
     }
   }
-  origin.text = NvidiaCubin(bytes).file().section(section);
+  origin.text = cubin.file().section(section);
   std::ranges::replace(origin.text, '\0', '\n');
   return origin;
 }
 
 /// Line information changes no instruction, so code that lacks it is made again with it.
-PtxOrigin originOfSass(const Choice& choice, arch::Architecture real, const std::string& symbol) {
+PtxOrigin originOfSass(const Choice& choice, arch::Architecture real, const std::string& symbol,
+                       bool isAlone) {
   if (choice.cubin)
-    if (const std::string bytes = choice.cubin->contents(); bytes.find(ptxSection) != npos)
-      return readLineTable(bytes, symbol);
+    if (std::string bytes = choice.cubin->contents(); bytes.find(ptxSection) != npos)
+      return readLineTable(std::move(bytes), symbol, isAlone);
   const auto [text, options] = sourceOf(choice, symbol);
   if (text.empty()) return {};
-  return readLineTable(sass::assemblePtx(text, real, options + " -lineinfo"), symbol);
+  const std::string more = isAlone ? " -lineinfo --entry=" + symbol : " -lineinfo";
+  return readLineTable(sass::assemblePtx(text, real, options + more), symbol, isAlone);
 }
 
 } // namespace
@@ -79,9 +82,9 @@ PtxOrigin::Lines PtxOrigin::linesOf(const ir::Location& location,
   return found->second.second;
 }
 
-PtxOrigin findPtxOrigin(const Choice& choice, const MachineCode& code,
-                        const std::string& symbol) try {
-  if (code.isSass) return originOfSass(choice, code.cubin.architecture, symbol);
+PtxOrigin findPtxOrigin(const Choice& choice, const MachineCode& code, const std::string& symbol,
+                        bool isAlone) try {
+  if (code.isSass) return originOfSass(choice, code.cubin.architecture, symbol, isAlone);
   PtxOrigin origin{sourceOf(choice, symbol).first};
   // Other objects' code may be inlined into it, but its last exit is its own.
   if (!origin.text.empty())

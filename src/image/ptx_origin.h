@@ -24,6 +24,8 @@ struct PtxOrigin {
 };
 
 /// For NVIDIA's code this runs its tools, whose answers are cached. If they fail it finds nothing.
-PtxOrigin findPtxOrigin(const Choice& choice, const MachineCode& code, const std::string& symbol);
+/// With `isAlone` they skip the other kernels.
+PtxOrigin findPtxOrigin(const Choice& choice, const MachineCode& code, const std::string& symbol,
+                        bool isAlone);
 
 } // namespace heddle::image

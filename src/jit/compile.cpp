@@ -49,24 +49,31 @@ Compiled generate(const ir::Kernel& kernel, const Specialisation& specialisation
 
 std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
                                        const Specialisation& specialisation) {
+  return compile(
+      ir::outlineOf(kernel), [&]() -> const ir::Kernel& { return kernel; }, specialisation);
+}
+
+std::shared_ptr<const Program> compile(const ir::Outline& outline,
+                                       const std::function<const ir::Kernel&()>& read,
+                                       const Specialisation& specialisation) {
   // Never destroyed, since kernels are launched during exit too.
   static const std::string& host = *new std::string(hostIdentity() + fileStamp(generatorPath()));
   const auto text = [](Dim3 size) { return fmt::format("{}x{}x{}", size.x, size.y, size.z); };
   const std::string key =
-      fmt::format("kernel {} {} {} {} {} {}", ir::fingerprint(kernel), text(specialisation.block),
+      fmt::format("kernel {} {} {} {} {} {}", outline.fingerprint, text(specialisation.block),
                   specialisation.maxGridX, text(specialisation.cluster.value_or(Dim3{0, 0, 0})),
                   specialisation.isScalar, host);
   const DiskCache cache = DiskCache::fromEnvironment();
   const auto bytes = environmentVariable("HEDDLE_DUMP") ? std::nullopt : cache.get(key);
-  Compiled compiled = bytes ? deserialise(*bytes) : generate(kernel, specialisation);
+  Compiled compiled = bytes ? deserialise(*bytes) : generate(read(), specialisation);
   if (!bytes) cache.put(key, serialise(compiled));
 
   std::shared_ptr<const Program> twin;
   if (compiled.tables.layout.tactics.has(Tactic::Scalar))
     twin = compile(
-        kernel,
+        outline, read,
         {.block = specialisation.block, .maxGridX = specialisation.maxGridX, .isScalar = true});
-  return std::make_shared<Program>(std::move(compiled), kernel.files, std::move(twin));
+  return std::make_shared<Program>(std::move(compiled), outline.files, std::move(twin));
 }
 
 } // namespace heddle::jit

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/kernel.h"
+#include "ir/outline.h"
 
 #include <memory>
 
@@ -28,6 +28,11 @@ class Program;
 /// Takes the code from the disk cache, or else loads LLVM and compiles it. `kernel` is as
 /// `ir::extractKernel` made it. Safe on any thread; throws `Error` for what cannot be compiled.
 std::shared_ptr<const Program> compile(const ir::Kernel& kernel,
+                                       const Specialisation& specialisation);
+
+/// The same for the kernel that `read` gives, which it calls only if there is something to compile.
+std::shared_ptr<const Program> compile(const ir::Outline& outline,
+                                       const std::function<const ir::Kernel&()>& read,
                                        const Specialisation& specialisation);
 
 } // namespace heddle::jit

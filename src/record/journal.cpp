@@ -4,6 +4,7 @@
 #include "support/digest.h"
 #include "support/error.h"
 #include "support/files.h"
+#include "support/packing.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -15,23 +16,21 @@
 #include <set>
 
 // A journal is read only by the build that wrote it. It is a series of entries, each a tag and its
-// records, field by field, with seven bits of a number in each byte.
-namespace heddle::record {
-namespace {
-
-enum class Entry : uint8_t { Kernel, Ptx, Launch, Transfer, UntimedLaunch };
-
-template <class Self, class Type>
-concept Is = std::same_as<std::remove_const_t<Self>, Type>;
-
-// The bindings stop compiling when a struct gains a field.
-#define HEDDLE_FIELDS(Type, ...)                                                                   \
-  auto fieldsOf(Is<Type> auto& self) {                                                             \
-    auto& [__VA_ARGS__] = self;                                                                    \
-    return std::tie(__VA_ARGS__);                                                                  \
-  }
+// records.
+namespace heddle {
 HEDDLE_FIELDS(Dim3, x, y, z)
-HEDDLE_FIELDS(arch::Occupancy, blocks, warps, blocksAllowed, registers, sharedBytes)
+namespace arch {
+HEDDLE_FIELDS(Occupancy, blocks, warps, blocksAllowed, registers, sharedBytes)
+} // namespace arch
+} // namespace heddle
+
+namespace heddle::record {
+
+template <class Self>
+  requires requires(Self tally) { tally.values; }
+auto fieldsOf(Self& tally) {
+  return std::tie(tally.values);
+}
 HEDDLE_FIELDS(InstructionCounters, counts, states, cyclesCaused)
 HEDDLE_FIELDS(Instruction, text, opClass, kind, function, location, target, ptxLine)
 HEDDLE_FIELDS(Kernel, name, symbol, isSass, virtualTarget, realTarget, ptx, registers,
@@ -44,62 +43,10 @@ HEDDLE_FIELDS(Launch, kernel, number, device, stream, grid, block, dynamicShared
               wasFlushed, submitted, start, end, smActiveCycles, states, counts, traffic,
               unitCycles, dataPathCycles, channelBytes, firstIssue, pipeline)
 HEDDLE_FIELDS(Transfer, direction, isPageable, device, engine, stream, bytes, submitted, start, end)
-#undef HEDDLE_FIELDS
 
-/// Takes `value` apart, down to the numbers that `coder` reads or writes.
-template <class Coder, class Value>
-void code(Coder& coder, Value& value) {
-  if constexpr (std::is_scalar_v<Value>) {
-    coder.number(value);
-  } else if constexpr (std::ranges::range<Value>) {
-    coder.length(value);
-    for (auto& element : value) code(coder, element);
-  } else if constexpr (requires { value.values; }) {
-    code(coder, value.values);
-  } else {
-    std::apply([&](auto&... fields) { (code(coder, fields), ...); }, fieldsOf(value));
-  }
-}
+namespace {
 
-struct Writer {
-  std::string bytes;
-
-  void number(auto value) {
-    auto rest = static_cast<uint64_t>(value);
-    for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
-    bytes += static_cast<char>(rest);
-  }
-  void length(const auto& range) { number(range.size()); }
-};
-
-struct Reader {
-  std::string_view rest;
-  bool isCutShort = false; ///< Its writer died in the middle of an entry.
-
-  template <class Scalar>
-  void number(Scalar& value) {
-    uint64_t sum = 0;
-    for (unsigned shift = 0; !(isCutShort |= rest.empty() || shift >= 64); shift += 7) {
-      const auto byte = static_cast<uint8_t>(rest.front());
-      rest.remove_prefix(1);
-      sum |= uint64_t{byte & 0x7fU} << shift;
-      if (byte < 0x80) break;
-    }
-    value = static_cast<Scalar>(sum);
-  }
-  void length(auto& range) {
-    size_t size = 0;
-    number(size);
-    isCutShort |= size > rest.size();
-    if constexpr (requires { range.resize(size); }) range.resize(isCutShort ? 0 : size);
-  }
-  template <class Value>
-  Value read() {
-    Value value{};
-    code(*this, value);
-    return value;
-  }
-};
+enum class Entry : uint8_t { Kernel, Ptx, Launch, Transfer, UntimedLaunch };
 
 /// A later process's work follows that of the earlier ones.
 void addJournal(std::string_view bytes, Profile& profile) {
@@ -114,7 +61,8 @@ void addJournal(std::string_view bytes, Profile& profile) {
     return work;
   };
 
-  for (Reader reader{bytes}; !reader.rest.empty() && !reader.isCutShort;) {
+  // An entry is cut short if its writer died in the middle of it.
+  for (Unpacker reader{bytes}; !reader.rest.empty() && !reader.isCutShort;) {
     switch (reader.read<Entry>()) {
     case Entry::Kernel:
       if (auto kernel = reader.read<Kernel>(); !reader.isCutShort) {
@@ -158,15 +106,12 @@ Journal::Journal(const std::string& folder)
   if (!file_) fail("cannot create {}: {}", path_, std::strerror(errno));
 }
 
-template <class... Parts>
-void Journal::write(const Parts&... parts) {
-  Writer writer;
-  (code(writer, parts), ...);
-  if (!file_.writeAll(writer.bytes)) fail("cannot write {}: {}", path_, std::strerror(errno));
+void Journal::write(std::string_view bytes) {
+  if (!file_.writeAll(bytes)) fail("cannot write {}: {}", path_, std::strerror(errno));
 }
 
 uint32_t Journal::add(const Kernel& kernel) {
-  write(Entry::Kernel, kernel);
+  write(pack(Entry::Kernel, kernel));
   return kernels_++;
 }
 
@@ -174,19 +119,19 @@ uint32_t Journal::addPtx(const std::string& text) {
   const std::string key = digest(text);
   const size_t number = std::ranges::find(ptxDigests_, key) - ptxDigests_.begin();
   if (number == ptxDigests_.size()) {
-    write(Entry::Ptx, text);
+    write(pack(Entry::Ptx, text));
     ptxDigests_.push_back(key);
   }
   return number;
 }
 
 void Journal::add(const Launch& launch, std::span<const InstructionCounters> counters) {
-  write(Entry::Launch, launch, counters);
+  write(pack(Entry::Launch, launch, counters));
 }
 
-void Journal::add(const Transfer& transfer) { write(Entry::Transfer, transfer); }
+void Journal::add(const Transfer& transfer) { write(pack(Entry::Transfer, transfer)); }
 
-void Journal::addUntimedLaunch() { write(Entry::UntimedLaunch); }
+void Journal::addUntimedLaunch() { write(pack(Entry::UntimedLaunch)); }
 
 Profile readJournals(const std::string& folder) {
   const std::set<std::filesystem::path> paths(std::filesystem::directory_iterator(folder), {});

@@ -22,8 +22,7 @@ public:
   void addUntimedLaunch();
 
 private:
-  template <class... Parts>
-  void write(const Parts&... parts);
+  void write(std::string_view bytes);
 
   std::string path_;
   Descriptor file_;

@@ -243,7 +243,7 @@ Value readRelocation(Statement& s, std::string_view operand) {
     if (code == object.functions.end() || !code->second.kernel) fail("{} names no kernel", symbol);
     address = kernelHandle(s, *code->second.kernel);
   } else if (addend.ends_with("@srel")) {
-    address = immediate(s.setting.listing.addressOf(addend.substr(0, addend.rfind('@'))), 64);
+    address = immediate(s.addressOf(addend.substr(0, addend.rfind('@'))), 64);
   } else {
     const uint64_t offset = s.read(Token(addend), 64).value;
     if (const auto variable = object.relocations.find(s.line.address);

@@ -52,7 +52,7 @@ bool waitsForWholeWarp(const Listing& listing, uint32_t address) {
     if (opcode == "WARPSYNC") return whole.contains(Token(last).name);
     if (opcode == "CALL") {
       if (!line.mnemonic.starts_with("CALL.REL") || !line.operands[0].starts_with('`')) break;
-      address = listing.addressOf(between(last, "`(", ")")) - instructionBytes;
+      address = listing.addressOf(between(last, "`(", ")"), line) - instructionBytes;
     } else if ((opcode == "MOV" || line.mnemonic == "IMAD.MOV.U32") && line.guard.empty() &&
                whole.contains(Token(last).name)) {
       whole.insert(line.operands[0]);
@@ -83,7 +83,7 @@ void branch(Statement& s) {
   Value condition = s.atPredicate() ? s.predicate() : immediate(1, 1);
   if (s.remaining() == 0) Statement::unknownForm();
   const bool asks = asksDiverged || asksConverged, hasMask = s.remaining() > 1;
-  const uint32_t target = s.setting.listing.addressOf(between(s.line.operands.back(), "`(", ")"));
+  const uint32_t target = s.addressOf(between(s.line.operands.back(), "`(", ")"));
   const uint32_t slowSide = asksDiverged ? target : s.line.address + instructionBytes;
   if (asks && !hasMask && !waitsForWholeWarp(s.setting.listing, slowSide)) {
     const auto test = asksDiverged ? ir::Comparison::Ne : ir::Comparison::Eq;
@@ -104,7 +104,7 @@ void branchByTable(Statement& s) {
           s.binary(Op::Add, place, immediate(s.line.address + instructionBytes + offset)));
   s.transfer = {.kind = Kind::Jump, .isComputed = true};
   for (const std::string_view label : split(between(s.word(), "BRANCH_TARGETS", "\""), ','))
-    s.transfer.targets.push_back(s.setting.listing.addressOf(trim(label)));
+    s.transfer.targets.push_back(s.addressOf(trim(label)));
   if (s.transfer.targets.empty()) Statement::unknownForm();
 }
 
@@ -116,9 +116,8 @@ void call(Statement& s) {
     const std::string_view name = takeLabel(s);
     const auto callee = functions.find(name);
     // A call of a mere label is a long branch.
-    s.transfer = callee != functions.end()
-                     ? Transfer{Kind::Call, {callee->second.address}}
-                     : Transfer{Kind::Jump, {s.setting.listing.addressOf(name)}};
+    s.transfer = callee != functions.end() ? Transfer{Kind::Call, {callee->second.address}}
+                                           : Transfer{Kind::Jump, {s.addressOf(name)}};
     return;
   }
   computeTarget(s, Kind::Call, isRelative ? sectionStart(s) : 0);
@@ -141,9 +140,7 @@ void giveBack(Statement& s) {
 
 void loadAddress(Statement& s) {
   const Token d = s.token();
-  s.write(d,
-          immediate(s.remaining() != 0 ? s.setting.listing.addressOf(takeLabel(s)) : s.line.address,
-                    64));
+  s.write(d, immediate(s.remaining() != 0 ? s.addressOf(takeLabel(s)) : s.line.address, 64));
 }
 
 void leave(Statement& s) {

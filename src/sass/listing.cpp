@@ -12,6 +12,11 @@ namespace heddle::sass {
 namespace {
 
 constexpr size_t npos = std::string_view::npos;
+constexpr uint32_t ownFile = 1; ///< The code itself, whose lines are its instructions.
+
+[[noreturn]] void failAt(uint32_t address) {
+  fail("the machine code goes to {:#x}, where there is none", address);
+}
 
 uint64_t leadingHex(std::string_view text) {
   uint64_t value = 0;
@@ -54,14 +59,11 @@ std::vector<std::string_view> splitWords(std::string_view text) {
   return words;
 }
 
-/// Reads `//## File "NAME", line N`.
 ir::Location locationOf(std::string_view row, std::vector<std::string>& files) {
-  row = row.substr(0, row.find(" inlined at \""));
-  const std::string_view name = between(row, "\"", "\"");
+  const auto [name, line] = readSourceLine(row);
   const auto index = static_cast<uint32_t>(std::ranges::find(files, name) - files.begin());
   if (index == files.size()) files.emplace_back(name);
-  const auto line = parseInteger(row.substr(row.rfind(' ') + 1));
-  return {.sourceFile = index, .sourceLine = static_cast<uint32_t>(line.value_or(0))};
+  return {.sourceFile = index, .sourceLine = line};
 }
 
 } // namespace
@@ -83,54 +85,65 @@ std::string_view between(std::string_view text, std::string_view open, std::stri
   return text.substr(first + open.size(), last - first - open.size());
 }
 
-Listing::Listing(std::string text, Object& object) : text_(std::move(text)) {
-  Entry next;
-  std::set<std::string_view> targets,
-      meetings; // The labels that other instructions name, and BSSY.
-  Entry* last = nullptr;
-  uint32_t start = 0, end = 0;
-  const auto ownFile = static_cast<uint32_t>(object.module.files.size());
-  object.module.files.push_back(object.architecture.realName() + " machine code");
-  for (std::string_view row : split(text_, '\n')) {
+std::pair<std::string_view, uint32_t> readSourceLine(std::string_view row) {
+  row = row.substr(0, row.find(" inlined at \""));
+  return {between(row, "\"", "\""), parseInteger(row.substr(row.rfind(' ') + 1)).value_or(0)};
+}
+
+Listing::Listing(const Object& object, Source source)
+    : object_(object), source_(std::move(source)),
+      files_{"", object.architecture.realName() + " machine code"} {}
+
+void Listing::read(Section& section, std::string_view rows) const {
+  // The labels that BSSY names, and those that other instructions do.
+  std::set<std::string_view> meetings, targets;
+  Entry next, *last = nullptr;
+  uint32_t end = 0;
+  for (std::string_view row : split(rows, '\n')) {
     row = trim(row);
     const bool isBare = row.starts_with("/* 0x");
     if (isBare && last) {
       std::exchange(last, nullptr)->high = encodingOf(row);
     } else if (row.starts_with("/*")) {
       // nvdisasm prints only the encoding of an instruction that it cannot name.
-      next.offset = isBare ? end - start : leadingHex(row.substr(2));
+      const uint32_t offset = isBare ? end : leadingHex(row.substr(2));
       next.text = trim(isBare ? between(row, "/*", "*/") : between(row, "*/", ";"));
       next.location.ptxFile = ownFile;
-      next.location.ptxLine = next.offset / instructionBytes + 1;
+      next.location.ptxLine = offset / instructionBytes + 1;
       next.low = encodingOf(row);
-      last = &(entries_[start + next.offset] = next);
-      end = start + next.offset + instructionBytes;
+      last = &(section.entries[offset] = next);
+      end = offset + instructionBytes;
       if (const std::string_view label = between(next.text, "`(", ")"); !label.empty())
         (next.text.starts_with("BSSY") ? meetings : targets).insert(label);
     } else if (row.starts_with("//## File")) {
-      next.location = locationOf(row, object.module.files); // The outermost caller comes last.
-    } else if (row.starts_with(".section\t") || row.starts_with(".section ")) {
-      const std::string_view name = trim(between(row.substr(0, row.find(',') + 1), "section", ","));
-      const auto section = object.sections.find(name);
-      if (section == object.sections.end()) fail("nvdisasm lists an unknown section {}", name);
-      start = end = section->second;
-      next = {.section = name.substr(std::string_view(".text.").size())};
+      next.location = locationOf(row, files_); // The outermost caller comes last.
     } else if (row.ends_with(':')) {
-      labels_[row.substr(0, row.size() - 1)] = end;
+      section.labels[row.substr(0, row.size() - 1)] = end;
     }
   }
-  for (const auto& [label, address] : labels_)
-    if (const auto entry = entries_.find(address); entry != entries_.end())
+  for (const auto& [label, offset] : section.labels)
+    if (const auto entry = section.entries.find(offset); entry != section.entries.end())
       entry->second.isLabelled |= targets.contains(label) || !meetings.contains(label);
 }
 
+const Listing::Section& Listing::sectionAt(uint32_t address) const {
+  const auto after = object_.sections.upper_bound(address);
+  if (after == object_.sections.begin()) failAt(address);
+  const auto& [start, declared] = *std::prev(after);
+  if (const auto found = sections_.find(start); found != sections_.end()) return found->second;
+  Section section{start, std::string_view(declared.name).substr(std::string_view(".text.").size())};
+  read(section, source_(declared));
+  return sections_[start] = std::move(section);
+}
+
 Line Listing::at(uint32_t address) const {
-  const auto found = entries_.find(address);
-  if (found == entries_.end()) fail("the machine code goes to {:#x}, where there is none", address);
-  const Entry& entry = found->second;
+  const Section& section = sectionAt(address);
+  const auto found = section.entries.find(address - section.start);
+  if (found == section.entries.end()) failAt(address);
+  const auto& [offset, entry] = *found;
   Line line{.address = address,
-            .offset = entry.offset,
-            .section = entry.section,
+            .offset = offset,
+            .section = section.name,
             .text = entry.text,
             .operands = splitWords(entry.text),
             .immediate = static_cast<uint32_t>(entry.low >> 32),
@@ -148,10 +161,13 @@ Line Listing::at(uint32_t address) const {
   return line;
 }
 
-uint32_t Listing::addressOf(std::string_view label) const {
-  const auto found = labels_.find(label);
-  if (found == labels_.end()) fail("nothing defines {}", label);
-  return found->second;
+uint32_t Listing::addressOf(std::string_view label, const Line& user) const {
+  const Section& section = sectionAt(user.address);
+  if (const auto found = section.labels.find(label); found != section.labels.end())
+    return section.start + found->second;
+  const auto function = object_.functions.find(label);
+  if (function == object_.functions.end()) fail("nothing defines {}", label);
+  return function->second.address;
 }
 
 } // namespace heddle::sass

@@ -21,32 +21,47 @@ struct Line {
   std::string_view opcode() const { return mnemonic.substr(0, mnemonic.find('.')); }
 };
 
-/// The disassembly of an object. It throws `Error` for text that it does not understand.
+/// The instructions of an object, read a section at a time as they are asked for. It is for one
+/// thread, and throws `Error` for text that it does not understand.
 class Listing {
 public:
-  /// Adds the source files that `text` names to the object's module.
-  Listing(std::string text, Object& object);
-  Listing(const Listing&) = delete;
-  Listing& operator=(const Listing&) = delete;
+  /// Gives nvdisasm's rows for a section, which must outlive the listing and its lines.
+  using Source = std::function<std::string_view(const Object::Section&)>;
+
+  Listing(const Object& object, Source source);
 
   /// Splits the instruction at an address into its parts.
   Line at(uint32_t address) const;
-  uint32_t addressOf(std::string_view label) const;
+  /// Of a function, or of a label in the section of `user`.
+  uint32_t addressOf(std::string_view label, const Line& user) const;
+  /// What the locations of the lines so far index.
+  const std::vector<std::string>& files() const { return files_; }
 
 private:
   struct Entry {
-    std::string_view text, section;
-    uint32_t offset = 0;
+    std::string_view text;
     uint64_t low = 0, high = 0;
     ir::Location location;
     bool isLabelled = false;
   };
+  struct Section {
+    uint32_t start = 0;
+    std::string_view name;
+    std::map<uint32_t, Entry> entries;           ///< By offset.
+    std::map<std::string_view, uint32_t> labels; ///< Their offsets.
+  };
 
-  std::string text_;
-  std::map<uint32_t, Entry> entries_;
-  std::map<std::string_view, uint32_t> labels_;
+  const Section& sectionAt(uint32_t address) const;
+  void read(Section& section, std::string_view rows) const;
+
+  const Object& object_;
+  const Source source_;
+  mutable std::vector<std::string> files_;
+  mutable std::map<uint32_t, Section> sections_;
 };
 
+/// The file and line of a row such as `//## File "NAME", line N`.
+std::pair<std::string_view, uint32_t> readSourceLine(std::string_view row);
 /// A decimal or hexadecimal integer, perhaps negative; nothing if `text` is anything else.
 std::optional<int64_t> parseInteger(std::string_view text);
 /// What lies between the first `open` and the last `close`; empty if either is missing.

@@ -12,6 +12,11 @@ struct Object {
   template <class T>
   using ByName = std::map<std::string, T, std::less<>>;
 
+  struct Section {
+    std::string name;
+    uint64_t bytes = 0;
+    std::optional<uint32_t> symbol; ///< The index of the function that it starts with.
+  };
   struct Function {
     uint32_t address = 0;
     bool isAddressTaken = false;      ///< By a relocation.
@@ -27,8 +32,8 @@ struct Object {
   using Bank = std::map<uint32_t, uint32_t>;
 
   arch::Architecture architecture;
-  ir::Module module;         ///< Kernels, external functions and variables; `body` is not set.
-  ByName<uint32_t> sections; ///< The address of each section of code.
+  ir::Module module; ///< Kernels, external functions and variables; `body` is not set.
+  std::map<uint32_t, Section> sections; ///< Of code, by address.
   ByName<Function> functions;
   /// The variable that an instruction's relocation names, by its address. Names may repeat.
   std::map<uint32_t, uint32_t> relocations;

@@ -21,6 +21,17 @@ bool removePrefix(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
+/// The number of a label depends on which other sections were listed, so this gives its offset.
+std::string textWithOffsets(const Line& line, const Listing& listing) {
+  std::string text(line.text);
+  for (size_t at = 0; (at = text.find(".L_", at)) != std::string::npos;) {
+    const size_t size = std::min(text.find_first_of(",)\"@ ", at), text.size()) - at;
+    const uint32_t address = listing.addressOf(std::string_view(text).substr(at, size), line);
+    text.replace(at, size, fmt::format("{:#x}", address - (line.address - line.offset)));
+  }
+  return text;
+}
+
 const Handler* findHandler(std::string_view opcode) {
   static const auto handlers = [] {
     auto* all = new std::map<std::string_view, const Handler*>; // It outlasts launches at exit.
@@ -82,7 +93,7 @@ Statement::Statement(const Line& line, const Setting& setting)
     : line(line), setting(setting), modifiers_(split(line.mnemonic, '.')) {
   if (!modifiers_.empty()) modifiers_.erase(modifiers_.begin());
   instruction.mnemonic = line.mnemonic;
-  instruction.text = line.text;
+  instruction.text = textWithOffsets(line, setting.listing);
   instruction.control = line.control;
   instruction.location = line.location;
   if (line.guard.empty() || line.guard == "PT" || line.guard == "UPT") return;

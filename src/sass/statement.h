@@ -119,6 +119,9 @@ public:
   /// PT if the next operand is no predicate.
   Token optionalPredicate() { return atPredicate() ? token() : Token("PT"); }
   int64_t number();
+  uint32_t addressOf(std::string_view label) const {
+    return setting.listing.addressOf(label, line);
+  }
   /// The bits of a register, constant or integer, without its sign or suffix.
   Value read(const Token& token, unsigned bits = 32, unsigned skippedWords = 0);
   Value read(assembler::Register name, unsigned bits = 32);

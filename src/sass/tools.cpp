@@ -39,6 +39,13 @@ std::string runTool(const std::string& name, std::vector<std::string> options,
   return answer;
 }
 
+std::string runDisassembler(std::string_view cubin, std::string detail,
+                            std::optional<uint32_t> only) {
+  std::vector<std::string> options{"-c", "-gi", std::move(detail)};
+  if (only) options.push_back(fmt::format("-fun={}", *only));
+  return runTool("nvdisasm", std::move(options), {cubin});
+}
+
 } // namespace
 
 std::optional<std::string> findTool(const std::string& name) {
@@ -57,12 +64,12 @@ std::string requireTool(const std::string& name) {
   return *tool;
 }
 
-std::string disassemble(std::string_view cubin) {
-  return runTool("nvdisasm", {"-c", "-hex", "-gi"}, {cubin});
+std::string disassemble(std::string_view cubin, std::optional<uint32_t> only) {
+  return runDisassembler(cubin, "-hex", only);
 }
 
-std::string disassembleWithPtxLines(std::string_view cubin) {
-  return runTool("nvdisasm", {"-c", "-gi", "-gp"}, {cubin});
+std::string disassembleWithPtxLines(std::string_view cubin, std::optional<uint32_t> only) {
+  return runDisassembler(cubin, "-gp", only);
 }
 
 std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::string_view options) {

@@ -20,11 +20,12 @@ std::optional<std::string> findTool(const std::string& name);
 /// The same, but it throws `Error` with what to do if there is none.
 std::string requireTool(const std::string& name);
 
-/// nvdisasm's listing of a cubin's code, with encodings and source lines. Throws `Error`.
-std::string disassemble(std::string_view cubin);
+/// nvdisasm's listing of a cubin's code, with encodings and source lines: all of it, or the section
+/// of the function whose symbol has the index `only`. Throws `Error`.
+std::string disassemble(std::string_view cubin, std::optional<uint32_t> only = {});
 
 /// The same, also with lines of the PTX that a cubin built with -lineinfo holds, and no encodings.
-std::string disassembleWithPtxLines(std::string_view cubin);
+std::string disassembleWithPtxLines(std::string_view cubin, std::optional<uint32_t> only);
 
 /// The cubin that ptxas makes, given the `options` that nvcc stored with the PTX. Throws `Error`.
 std::string assemblePtx(std::string_view ptx, arch::Architecture real, std::string_view options);

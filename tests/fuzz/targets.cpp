@@ -8,6 +8,7 @@
 #include "image/nvidia_object.h"
 #include "ir/verifier.h"
 #include "ptx/parse.h"
+#include "sass/disassembly.h"
 #include "sass/translate.h"
 #include "support/digest.h"
 #include "support/error.h"
@@ -95,7 +96,7 @@ sass::Object objectForListings() {
   };
   object.module.variables = {{.name = "shared", .space = ir::Space::Shared, .bytes = 1024},
                              {.name = "table", .space = ir::Space::Const, .bytes = 256}};
-  object.sections[".text.k"] = 0;
+  object.sections[0] = {".text.k"};
   object.functions = {{"k", {}}, {"vprintf", {.address = 0xf0000000, .external = 1}}};
   object.banks[".nv.constant3"][0] = 1;
   object.relocations[sass::instructionBytes] = 1;
@@ -104,11 +105,13 @@ sass::Object objectForListings() {
 }
 
 void readDisassembly(const std::string& text) {
-  sass::Object object = objectForListings();
-  const sass::Listing listing(text, object);
+  const sass::Object object = objectForListings();
+  sass::splitSections(text);
+  const sass::Listing listing(object, [&](const auto&) { return std::string_view(text); });
   for (const sass::Purpose purpose : {sass::Purpose::Timing, sass::Purpose::Running}) {
     assembler::Cubin cubin{
         object.architecture, object.module, {translate(object, listing, 0, purpose), {}}};
+    cubin.module.files = listing.files();
     assembler::listing(cubin);
     extractKernels(lift(std::move(cubin)));
   }

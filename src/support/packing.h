@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+// Structs as bytes that only the same build reads again: field by field, with seven bits of a
+// number in each byte.
+
+/// Lists the fields of a struct, in the struct's namespace. It stops compiling when
+/// the struct gains a field.
+#define HEDDLE_FIELDS(Type, ...)                                                                   \
+  template <class Self>                                                                            \
+    requires std::same_as<std::remove_const_t<Self>, Type>                                         \
+  auto fieldsOf(Self& self) {                                                                      \
+    auto& [__VA_ARGS__] = self;                                                                    \
+    return std::tie(__VA_ARGS__);                                                                  \
+  }
+
+namespace heddle {
+
+/// Takes `value` apart, down to the numbers that `coder` reads or writes.
+template <class Coder, class Value>
+void codeFields(Coder& coder, Value& value) {
+  if constexpr (std::is_scalar_v<Value>) {
+    coder.number(value);
+  } else if constexpr (std::ranges::range<Value>) {
+    coder.length(value);
+    for (auto& element : value) codeFields(coder, element);
+  } else {
+    std::apply([&](auto&... fields) { (codeFields(coder, fields), ...); }, fieldsOf(value));
+  }
+}
+
+struct Packer {
+  std::string bytes;
+
+  void number(auto value) {
+    auto rest = static_cast<uint64_t>(value);
+    for (; rest >= 0x80; rest >>= 7) bytes += static_cast<char>(rest | 0x80);
+    bytes += static_cast<char>(rest);
+  }
+  void length(const auto& range) { number(range.size()); }
+};
+
+template <class... Values>
+std::string pack(const Values&... values) {
+  Packer packer;
+  (codeFields(packer, values), ...);
+  return std::move(packer.bytes);
+}
+
+struct Unpacker {
+  std::string_view rest;
+  bool isCutShort = false; ///< The bytes ended in the middle of a value.
+
+  template <class Value>
+  Value read() {
+    Value value{};
+    codeFields(*this, value);
+    return value;
+  }
+
+  template <class Scalar>
+  void number(Scalar& value) {
+    uint64_t sum = 0;
+    for (unsigned shift = 0; !(isCutShort |= rest.empty() || shift >= 64); shift += 7) {
+      const auto byte = static_cast<uint8_t>(rest.front());
+      rest.remove_prefix(1);
+      sum |= uint64_t{byte & 0x7fU} << shift;
+      if (byte < 0x80) break;
+    }
+    value = static_cast<Scalar>(sum);
+  }
+  void length(auto& range) {
+    size_t size = 0;
+    number(size);
+    isCutShort |= size > rest.size();
+    if constexpr (requires { range.resize(size); }) range.resize(isCutShort ? 0 : size);
+  }
+};
+
+} // namespace heddle
