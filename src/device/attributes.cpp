@@ -137,22 +137,12 @@ Value feature(const arch::Chip& chip, int attribute) {
   case cudaDevAttrGlobalL1CacheSupported: return has.globalL1;
   case cudaDevAttrLocalL1CacheSupported: return has.localL1;
   case cudaDevAttrCooperativeLaunch: return has.cooperativeLaunch;
-  case CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS:
   case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
   case cudaDevAttrClusterLaunch: return chip.limits.blocksPerCluster > 0;
   // Compression changes no result. It came to the L2 cache together with access policies.
   case CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED: return has.accessPolicyWindow > 0;
   case cudaDevAttrMemoryPoolSupportedHandleTypes:
-    return (has.memoryPools ? cudaMemHandleTypePosixFileDescriptor : 0) |
-           (chip.limits.blocksPerCluster > 0 ? cudaMemHandleTypeFabric : 0);
-  // cudaDeviceProp is the real card's, also where the calls behind a flag fail as unsupported.
-  case cudaDevAttrGPUDirectRDMAWritesOrdering:
-    return has.memoryPools ? cudaGPUDirectRDMAWritesOrderingOwner : 0;
-  case cudaDevAttrGPUDirectRDMASupported:
-  case cudaDevAttrGPUDirectRDMAFlushWritesOptions:
-  case cudaDevAttrSparseCudaArraySupported:
-  case cudaDevAttrDeferredMappingCudaArraySupported:
-  case cudaDevAttrTimelineSemaphoreInteropSupported:
+    return has.memoryPools ? cudaMemHandleTypePosixFileDescriptor : 0;
   case cudaDevAttrMemoryPoolsSupported:
   case cudaDevAttrHostMemoryPoolsSupported:
   case cudaDevAttrHostNumaMemoryPoolsSupported:

@@ -17,12 +17,23 @@ int main() {
   STATEMENTS
 }
 """
+# Heddle does not offer what it lacks, so that a program which asks first can do without.
+WITHHELD = {
+    "sparseCudaArraySupported": 0,
+    "deferredMappingCudaArraySupported": 0,
+    "timelineSemaphoreInteropSupported": 0,
+    "gpuDirectRDMASupported": 0,
+    "gpuDirectRDMAFlushWritesOptions": 0,
+    "gpuDirectRDMAWritesOrdering": 0,
+    "unifiedFunctionPointers": 0,
+    "memoryPoolSupportedHandleTypes": 1,  # File descriptors, and not fabric handles.
+}
 
 
 class H100(HeddleTest):
     def test_its_properties_are_the_real_cards(self) -> None:
         statements, expected = [], []
-        for key, value in json.loads(RECORDING.read_text()).items():
+        for key, value in (json.loads(RECORDING.read_text()) | WITHHELD).items():
             if key in ("driver", "nvcc", "ncu") or key.endswith("GetVersion"):
                 continue
             if key.startswith("cudaDevAttr"):
@@ -60,6 +71,10 @@ class Occupancy(HeddleTest):
             options = ["--gpu", board, "--registers", registers, "--shared", shared]
             output = self.heddle("occupancy", "--threads", "256", *options).stdout
             self.assertIn(f"Occupancy:     {share}\nLimited by:    {limit}\n", output)
+
+    def test_the_environment_chooses_the_board(self) -> None:
+        result = self.heddle("occupancy", "--threads", "32", env={"HEDDLE_GPU": "gtx280"})
+        self.assertIn("GeForce GTX 280", result.stdout)
 
     def test_a_block_that_cannot_launch_is_told_why(self) -> None:
         result = self.heddle("occupancy", "--threads", "1024", "--registers", "80")
