@@ -23,6 +23,23 @@ __device__ int seed = 21;
 __global__ void show() { printf("%d\\n", twice(seed)); }
 int main() { show<<<1, 1>>>(); return cudaDeviceSynchronize(); }
 """
+DOUBLES = """#include <cstdio>
+struct Data { double x; long long whole; };
+__global__ void iterate(Data* data, int steps) {
+  double x = data->x;
+  for (int i = 0; i < steps; i++) x = x > 100 ? -x : x * 2 + float(i);
+  data->x = x;
+  data->whole = x;
+}
+int main() {
+  Data data{1.5}, *copy;
+  cudaMalloc(&copy, sizeof data);
+  cudaMemcpy(copy, &data, sizeof data, cudaMemcpyHostToDevice);
+  iterate<<<1, 1>>>(copy, 7);
+  cudaMemcpy(&data, copy, sizeof data, cudaMemcpyDeviceToHost);
+  printf("%.3f %lld\\n", data.x, data.whole);
+}
+"""
 TWICE = """#if __CUDA_ARCH__ == 200
 #include "only fermi.h"
 #else
@@ -87,6 +104,13 @@ class Build(HeddleTest):
         result = self.heddle("cc", "-arch=compute_12", "-code=sm_13", "-cubin", "d.cu")
         self.assertEqual(result.returncode, 0)
         self.assertIn("Demoting to float", result.stderr)
+
+    def test_a_demoted_double_is_narrowed_only_when_it_is_loaded(self) -> None:
+        self.write("d.cu", DOUBLES)
+        self.heddle("cc", "-arch=sm_12", "d.cu", "-o", "d")
+        self.assert_prints(self.heddle("run", "--gpu", "gt240", "d"), "-153.000 -153\n")
+        listing = self.heddle("dump", "--gpu", "gt240", "--code", "d").stdout
+        self.assertEqual(listing.count("F2F.F32.F64"), 1)
 
     def test_impossible_targets_are_refused(self) -> None:
         for flags, message in [

@@ -23,7 +23,7 @@ bool computesIn(const Instruction& instruction, Type type) {
          (instruction.type == type || instruction.sourceType == type);
 }
 
-/// Between float and double, which is how demoted code reaches the doubles that it stores.
+/// Between float and double.
 bool changesFormat(const Instruction& instruction) {
   return instruction.op == Op::Convert && computesIn(instruction, Type::F32) &&
          computesIn(instruction, Type::F64);
@@ -43,32 +43,81 @@ bool startsReduction(const ir::Function& function, const Instruction& instructio
           next.sources[0] == instruction.result());
 }
 
-Value narrow(Builder& builder, Value value) {
-  if (const std::optional<uint64_t> bits = builder.function.constantOf(value))
-    return builder.constant(
-        32, std::bit_cast<uint32_t>(static_cast<float>(std::bit_cast<double>(*bits))));
-  return builder.compute({.op = Op::Convert,
-                          .type = Type::F32,
-                          .sourceType = Type::F64,
-                          .rounding = Rounding::Nearest},
-                         32, {value});
-}
+/// Keeps a float beside each 64-bit register, and computes with those. What stays in double format
+/// is only what reaches memory or a call: the rest is dead code.
+class Demotion {
+public:
+  explicit Demotion(ir::Function& function) : function_(function), floats_(function.valueCount()) {}
 
-void demote(Builder& builder, Instruction instruction) {
-  const bool isConversion = instruction.op == Op::Convert;
-  if (!isConversion || instruction.sourceType == Type::F64)
-    for (Value& source : instruction.sources) source = narrow(builder, source);
-  const bool givesDouble = instruction.type == Type::F64 && instruction.op != Op::FCompare;
-  for (Type* type : {&instruction.type, &instruction.sourceType})
-    if (*type == Type::F64) *type = Type::F32;
-  if (!givesDouble) {
-    builder.append(instruction, instruction.results, instruction.sources, instruction.guard);
-    return;
+  void append(Builder& builder, const Instruction& instruction) {
+    const bool copies = instruction.op == Op::Move || instruction.op == Op::Select;
+    if (copies && isWide(instruction.result())) {
+      builder.append(instruction, instruction.results, instruction.sources, instruction.guard);
+      appendOnFloats(builder, {.op = instruction.op}, instruction);
+    } else if (!computesIn(instruction, Type::F64) ||
+               (changesFormat(instruction) && isAdjusted(instruction))) {
+      builder.append(instruction, instruction.results, instruction.sources, instruction.guard);
+      appendNarrowing(builder, instruction.results);
+    } else {
+      demote(builder, instruction);
+    }
   }
-  builder.append({.op = Op::Convert, .type = Type::F64, .sourceType = Type::F32},
-                 instruction.results, {builder.compute(instruction, 32, instruction.sources)},
-                 instruction.guard);
-}
+
+  void appendNarrowing(Builder& builder, const std::vector<Value>& values) {
+    for (const Value value : values)
+      if (isWide(value))
+        builder.append({.op = Op::Convert,
+                        .type = Type::F32,
+                        .sourceType = Type::F64,
+                        .rounding = Rounding::Nearest},
+                       {floatOf(value)}, {value});
+  }
+
+private:
+  static bool isAdjusted(const Instruction& conversion) {
+    return conversion.saturate ||
+           (conversion.rounding != Rounding::Default && conversion.rounding != Rounding::Nearest);
+  }
+
+  bool isWide(Value value) const { return function_.bits(value) == 64; }
+
+  Value floatOf(Value value) {
+    if (!isWide(value)) return value;
+    if (const std::optional<uint64_t> bits = function_.constantOf(value))
+      return function_.constant(
+          32, std::bit_cast<uint32_t>(static_cast<float>(std::bit_cast<double>(*bits))));
+    Value& own = floats_[value.id];
+    return own ? own : own = function_.newValue(32);
+  }
+
+  void appendOnFloats(Builder& builder, const ir::Operation& operation,
+                      const Instruction& instruction) {
+    // The other side of a conversion may be a 64-bit integer.
+    const bool converts = instruction.op == Op::Convert;
+    std::vector<Value> results = instruction.results, sources = instruction.sources;
+    if (!converts || instruction.type == Type::F64)
+      for (Value& result : results) result = floatOf(result);
+    if (!converts || instruction.sourceType == Type::F64)
+      for (Value& source : sources) source = floatOf(source);
+    builder.append(operation, std::move(results), std::move(sources), instruction.guard);
+  }
+
+  void demote(Builder& builder, const Instruction& instruction) {
+    ir::Operation operation = instruction;
+    for (Type* type : {&operation.type, &operation.sourceType})
+      if (*type == Type::F64) *type = Type::F32;
+    appendOnFloats(builder, changesFormat(instruction) ? ir::Operation{} : operation, instruction);
+    const Value result = instruction.result();
+    if (instruction.type == Type::F64 && isWide(result))
+      builder.append({.op = Op::Convert, .type = Type::F64, .sourceType = Type::F32}, {result},
+                     {floatOf(result)}, instruction.guard);
+    else
+      appendNarrowing(builder, instruction.results);
+  }
+
+  ir::Function& function_;
+  std::vector<Value> floats_; ///< By the id of the 64-bit register.
+};
 
 /// Replaces each instruction for which `expand` appends something and returns true.
 template <class Expand>
@@ -76,10 +125,9 @@ void rewrite(ir::Function& function, Expand expand) {
   for (ir::Block& block : function.blocks) {
     std::vector<Instruction> output;
     Builder builder(function, output);
-    for (size_t i = 0; i < block.instructions.size(); ++i) {
-      builder.location = block.instructions[i].location;
-      if (!expand(builder, block.instructions, i))
-        output.push_back(std::move(block.instructions[i]));
+    for (Instruction& instruction : block.instructions) {
+      builder.location = instruction.location;
+      if (!expand(builder, instruction)) output.push_back(std::move(instruction));
     }
     block.instructions = std::move(output);
   }
@@ -89,24 +137,33 @@ void rewrite(ir::Function& function, Expand expand) {
 
 std::optional<ir::Location> demoteDoubles(ir::Function& function) {
   std::optional<ir::Location> first;
+  bool hasDoubles = false;
   Value libraryDouble;
-  rewrite(function, [&](Builder& builder, const std::vector<Instruction>& code, size_t index) {
-    const Instruction& instruction = code[index];
-    if (!computesIn(instruction, Type::F64)) return false;
-    if (startsReduction(function, instruction, code[index + 1]))
-      libraryDouble = instruction.result();
-    else if (!first && instruction.sources[0] != libraryDouble)
-      first = instruction.location;
-    if (changesFormat(instruction)) return false;
-    demote(builder, instruction);
+  for (const ir::Block& block : function.blocks) {
+    for (size_t i = 0; i < block.instructions.size(); ++i) {
+      const Instruction& instruction = block.instructions[i];
+      if (!computesIn(instruction, Type::F64)) continue;
+      hasDoubles = true;
+      if (startsReduction(function, instruction, block.instructions[i + 1]))
+        libraryDouble = instruction.result();
+      else if (!first && instruction.sources[0] != libraryDouble)
+        first = instruction.location;
+    }
+  }
+  if (!hasDoubles) return first;
+
+  Demotion demotion(function);
+  rewrite(function, [&](Builder& builder, const Instruction& instruction) {
+    if (&instruction == function.blocks[0].instructions.data())
+      demotion.appendNarrowing(builder, function.parameters);
+    demotion.append(builder, instruction);
     return true;
   });
   return first;
 }
 
 void useTeslaFloats(ir::Function& function) {
-  rewrite(function, [](Builder& builder, std::vector<Instruction>& code, size_t index) {
-    Instruction& instruction = code[index];
+  rewrite(function, [](Builder& builder, Instruction& instruction) {
     if (!computesIn(instruction, Type::F32)) return false;
     instruction.flush = true;
     if (instruction.op == Op::FMul && instruction.rounding == Rounding::Default)
