@@ -8,7 +8,7 @@ include(cmake/Targets.cmake)
 
 # In dependency order: a folder uses only those before it.
 foreach(folder support arch ir ptx assembler sass image cc jit record timing report device
-    profile check cuda shim cli)
+    check profile cuda shim cli)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(packaging)

@@ -130,6 +130,7 @@ sanitizers() { from_apt clang-22 libclang-rt-22-dev llvm-22; }
 lint() {
   from_apt git clang-format-19 clang-22 clang-tidy-22 shellcheck
   from_conda lint 'ruff=0.16' 'mypy=2.3'
+  from_conda biome 'biome=2.4'
 }
 
 # Apart, since PyCUDA is built for CUDA 12.

@@ -7,7 +7,16 @@ const { profile, comparison } = JSON.parse(document.getElementById("data").textC
 const profileViews = {};
 const comparisonViews = {};
 
-const palette = ["#2563c9", "#e0762f", "#2f9e6e", "#9b59c7", "#d1435b", "#1aa3b8", "#b8941a", "#6b7a90"];
+const palette = [
+  "#2563c9",
+  "#e0762f",
+  "#2f9e6e",
+  "#9b59c7",
+  "#d1435b",
+  "#1aa3b8",
+  "#b8941a",
+  "#6b7a90",
+];
 const colourAt = (index) => palette[index % palette.length];
 const memoryColour = palette[1];
 const arithmeticColour = palette[0];
@@ -56,7 +65,8 @@ function duration(seconds, digits = 3) {
   return `${Number((seconds / size).toPrecision(digits))} ${unit}`;
 }
 
-const shortened = (text, length = 40) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+const shortened = (text, length = 40) =>
+  text.length > length ? `${text.slice(0, length - 1)}…` : text;
 
 // Elements
 
@@ -82,17 +92,26 @@ const card = (width, title, ...children) =>
 const note = (text) => element("p.faint", text);
 const swatch = (colour) => withBackground(element("span.swatch"), colour);
 const legend = (entries) =>
-  element("div.legend", entries.map(([colour, text]) => element("span", swatch(colour), text)));
+  element(
+    "div.legend",
+    entries.map(([colour, text]) => element("span", swatch(colour), text)),
+  );
 
 /** Each column is its heading and the classes of its cells. */
 function table(columns, rows, classes = "") {
   const row = (tag, cells) =>
-    element("tr", cells.map((cell, index) => element(tag + (columns[index][1] ?? ""), cell)));
+    element(
+      "tr",
+      cells.map((cell, index) => element(tag + (columns[index][1] ?? ""), cell)),
+    );
   const headings = columns.map(([heading]) => heading);
   return element(
     `table${classes}`,
     headings.some(Boolean) ? element("thead", row("th", headings)) : null,
-    element("tbody", rows.map((cells) => row("td", cells))),
+    element(
+      "tbody",
+      rows.map((cells) => row("td", cells)),
+    ),
   );
 }
 
@@ -121,7 +140,11 @@ const axis = (text, more = {}) => ({ title: { display: Boolean(text), text }, ..
 
 /** Horizontal bars. Each series is a label, a value for each of `labels`, and its colours. */
 function bars(labels, series, { format, max, stacked = false }) {
-  const datasets = series.map(([label, data, backgroundColor]) => ({ label, data, backgroundColor }));
+  const datasets = series.map(([label, data, backgroundColor]) => ({
+    label,
+    data,
+    backgroundColor,
+  }));
   const thickness = stacked || series.length === 1 ? 28 : 10 + 12 * series.length;
   return chart(labels.length * thickness + (series.length > 1 ? 80 : 40), {
     type: "bar",
@@ -129,7 +152,12 @@ function bars(labels, series, { format, max, stacked = false }) {
     options: {
       indexAxis: "y",
       scales: {
-        x: { min: 0, max, stacked, ticks: { callback: (value) => format(value), maxTicksLimit: 6 } },
+        x: {
+          min: 0,
+          max,
+          stacked,
+          ticks: { callback: (value) => format(value), maxTicksLimit: 6 },
+        },
         y: { stacked, grid: { display: false }, ticks: { autoSkip: false } },
       },
       plugins: {
@@ -141,5 +169,11 @@ function bars(labels, series, { format, max, stacked = false }) {
 }
 
 const noDetail = () => [
-  card("", null, note("To keep this page small, only the costliest kernels have this view. Choose this one with --kernel.")),
+  card(
+    "",
+    null,
+    note(
+      "To keep this page small, only the costliest kernels have this view. Choose this one with --kernel.",
+    ),
+  ),
 ];

@@ -1,6 +1,15 @@
 // The tabs and the choice of kernel. The address holds both, as in "#Pipeline/2".
 
-const tabOrder = ["Summary", "Roofline", "Stalls", "Memory", "Code", "Occupancy", "Timeline", "Pipeline"];
+const tabOrder = [
+  "Summary",
+  "Roofline",
+  "Stalls",
+  "Memory",
+  "Code",
+  "Occupancy",
+  "Timeline",
+  "Pipeline",
+];
 const views = profile ? profileViews : comparisonViews;
 const subjects = profile ? profile.kernels : comparisonRows();
 const tabs = !profile ? Object.keys(views) : subjects.length ? tabOrder : ["Timeline"];

@@ -18,7 +18,11 @@ function listing(title, lines, instructions, keyOf, choose) {
       const cost = element("b", spent >= 0.5 ? grouped(spent) : "");
       cost.style.setProperty("--share", `${(100 * spent) / most}%`);
       const row = element("div", cost, element("i", String(number)), element("span", text));
-      row.onclick = () => choose(instructions.filter((instruction) => keyOf(instruction) === key), box);
+      row.onclick = () =>
+        choose(
+          instructions.filter((instruction) => keyOf(instruction) === key),
+          box,
+        );
       rows.set(key, row);
       return row;
     }),
@@ -30,7 +34,8 @@ function listing(title, lines, instructions, keyOf, choose) {
       for (const row of box.querySelectorAll(".chosen")) row.classList.remove("chosen");
       const marked = chosen.map((instruction) => rows.get(keyOf(instruction))).filter(Boolean);
       for (const row of marked) row.classList.add("chosen");
-      if (marked.length && clicked !== box) box.scrollTop = marked[0].offsetTop - box.clientHeight / 3;
+      if (marked.length && clicked !== box)
+        box.scrollTop = marked[0].offsetTop - box.clientHeight / 3;
     },
   };
 }
@@ -38,9 +43,15 @@ function listing(title, lines, instructions, keyOf, choose) {
 profileViews.Code = (kernel) => {
   if (!kernel.code) return noDetail();
   const { files, ptx } = kernel.code;
-  const instructions = kernel.code.instructions.map(([text, file, line, ptxLine, cycles], index) => ({
-    index, text, cycles, ptxLine, source: `${file}:${line}`,
-  }));
+  const instructions = kernel.code.instructions.map(
+    ([text, file, line, ptxLine, cycles], index) => ({
+      index,
+      text,
+      cycles,
+      ptxLine,
+      source: `${file}:${line}`,
+    }),
+  );
   const sourceLines = files.flatMap(({ path, lines }, file) => [
     { heading: path },
     ...lines.flatMap(([number, text], at) => [
@@ -53,18 +64,31 @@ profileViews.Code = (kernel) => {
     .map(([number, text]) => ({ key: number, number, text: text.trim().replace(/\s+/g, " ") }));
   const machineLines = instructions.map(({ index, text }) => ({ key: index, number: index, text }));
 
-  const choose = (chosen, clicked) => listings.forEach((each) => each.mark(chosen, clicked));
+  const choose = (chosen, clicked) => {
+    for (const each of listings) each.mark(chosen, clicked);
+  };
   const make = (title, lines, missing, keyOf) =>
     listing(title, lines.length ? lines : [{ heading: missing }], instructions, keyOf, choose);
   const listings = [
     make("Source", sourceLines, "For source lines, build with -lineinfo.", (each) => each.source),
     make("PTX", ptxLines, "The binary holds no PTX for this code.", (each) => each.ptxLine),
-    make(kernel.isSass ? "NVIDIA's machine code" : "Heddle's machine code", machineLines, "None", (each) => each.index),
+    make(
+      kernel.isSass ? "NVIDIA's machine code" : "Heddle's machine code",
+      machineLines,
+      "None",
+      (each) => each.index,
+    ),
   ];
 
   const { file, line } = kernel.lines[0] ?? {};
   const costliest = `${files.findIndex(({ path }) => path === file)}:${line}`;
-  const isCostliest = (each) => (file ? each.source === costliest : (each.ptxLine || each.index) === line);
+  const isCostliest = (each) =>
+    file ? each.source === costliest : (each.ptxLine || each.index) === line;
   whenShown.push(() => choose(instructions.filter(isCostliest)));
-  return [element("div.listings", listings.map(({ node }) => node))];
+  return [
+    element(
+      "div.listings",
+      listings.map(({ node }) => node),
+    ),
+  ];
 };

@@ -27,24 +27,40 @@ function comparedKernel(row) {
     cell.bound,
     cell.findings.map((finding) => finding.title).join("; "),
   ]);
-  const numbers = ["Time", "Speed", "Cycles", "Instructions", "Registers"].map((name) => [name, ".number"]);
+  const numbers = ["Time", "Speed", "Cycles", "Instructions", "Registers"].map((name) => [
+    name,
+    ".number",
+  ]);
   return [
     card("", row.kernel, table([["Run"], ...numbers, ["Bound by"], ["Findings"]], rows)),
     card(
       ".half",
       "Time, and why it differs",
-      bars(cells.map((cell) => cell.label), [["Time", cells.map((cell) => cell.seconds), cells.map((cell) => cell.colour)]], { format: duration }),
-      cells.filter((cell) => cell.reason).map((cell) => element("p", swatch(cell.colour), cell.reason)),
+      bars(
+        cells.map((cell) => cell.label),
+        [["Time", cells.map((cell) => cell.seconds), cells.map((cell) => cell.colour)]],
+        { format: duration },
+      ),
+      cells
+        .filter((cell) => cell.reason)
+        .map((cell) => element("p", swatch(cell.colour), cell.reason)),
     ),
     card(
       ".half",
       "Share of each part's peak rate",
-      bars(parts, cells.slice(0, palette.length).map((cell) => [cell.label, parts.map((name) => cell.loads[name] ?? 0), cell.colour]), { format: percent, max: 1 }),
+      bars(
+        parts,
+        cells
+          .slice(0, palette.length)
+          .map((cell) => [cell.label, parts.map((name) => cell.loads[name] ?? 0), cell.colour]),
+        { format: percent, max: 1 },
+      ),
     ),
   ];
 }
 
-comparisonViews.Kernels = (row) => (row ? comparedKernel(row) : [card("", null, note("No launch was timed."))]);
+comparisonViews.Kernels = (row) =>
+  row ? comparedKernel(row) : [card("", null, note("No launch was timed."))];
 
 comparisonViews.Program = () => {
   const { runs } = comparison;
@@ -60,7 +76,22 @@ comparisonViews.Program = () => {
     run.status === 0 ? "" : `Failed with status ${run.status}: ${shortened(run.errors, 400)}`,
   ]);
   return [
-    card("", "The whole program", table([["Run"], ["Kernels", ".number"], ["Copies", ".number"], ["In all", ".number"], [" "]], rows)),
-    card("", null, bars(runs.map((run) => run.label), series, { format: duration })),
+    card(
+      "",
+      "The whole program",
+      table(
+        [["Run"], ["Kernels", ".number"], ["Copies", ".number"], ["In all", ".number"], [" "]],
+        rows,
+      ),
+    ),
+    card(
+      "",
+      null,
+      bars(
+        runs.map((run) => run.label),
+        series,
+        { format: duration },
+      ),
+    ),
   ];
 };

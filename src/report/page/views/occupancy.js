@@ -9,8 +9,23 @@ function occupancyCurve({ name, at, points }) {
       type: "scatter",
       data: {
         datasets: [
-          { data: data.filter(({ x }) => x === at), pointRadius: 6, backgroundColor: memoryColour, borderColor: "#fff", clip: false },
-          { data, showLine: true, stepped: "after", pointRadius: 0, pointHitRadius: 6, borderWidth: 2, borderColor: arithmeticColour, clip: false },
+          {
+            data: data.filter(({ x }) => x === at),
+            pointRadius: 6,
+            backgroundColor: memoryColour,
+            borderColor: "#fff",
+            clip: false,
+          },
+          {
+            data,
+            showLine: true,
+            stepped: "after",
+            pointRadius: 0,
+            pointHitRadius: 6,
+            borderWidth: 2,
+            borderColor: arithmeticColour,
+            clip: false,
+          },
         ],
       },
       options: {
@@ -33,7 +48,13 @@ profileViews.Occupancy = ({ occupancy }) => {
       "Warps on an SM",
       bars(
         ["The hardware's most", "Possible for this kernel", "Achieved"],
-        [["Warps", [warps, occupancy.warps, occupancy.achieved], ["#c5ccd8", "#8fb4ee", arithmeticColour]]],
+        [
+          [
+            "Warps",
+            [warps, occupancy.warps, occupancy.achieved],
+            ["#c5ccd8", "#8fb4ee", arithmeticColour],
+          ],
+        ],
         { format: threeDigits, max: warps },
       ),
       note(
@@ -46,7 +67,13 @@ profileViews.Occupancy = ({ occupancy }) => {
       `Blocks that each resource allows: limited by ${occupancy.limiter}`,
       bars(
         allowed.map(([name]) => name),
-        [["Blocks", allowed.map(([, count]) => count), allowed.map(([, count]) => (count === blocks ? memoryColour : "#c5ccd8"))]],
+        [
+          [
+            "Blocks",
+            allowed.map(([, count]) => count),
+            allowed.map(([, count]) => (count === blocks ? memoryColour : "#c5ccd8")),
+          ],
+        ],
         { format: threeDigits },
       ),
     ),

@@ -13,8 +13,21 @@ const stageStyles = {
 class Passage {
   constructor(row, code) {
     let instruction;
-    [this.waitsFrom, this.fetch, this.read, this.writeBack, instruction, this.warp, this.block,
-      this.scheduler, this.lanes, this.unit, this.group, this.busy, this.waits] = row;
+    [
+      this.waitsFrom,
+      this.fetch,
+      this.read,
+      this.writeBack,
+      instruction,
+      this.warp,
+      this.block,
+      this.scheduler,
+      this.lanes,
+      this.unit,
+      this.group,
+      this.busy,
+      this.waits,
+    ] = row;
     this.text = code.instructions[instruction][0];
   }
 
@@ -49,20 +62,35 @@ class Passage {
 
 function laneMask(lanes, [first, last] = [0, lanesInWarp - 1]) {
   const cells = Array.from({ length: lanesInWarp }, (_, lane) =>
-    element(!((lanes >>> lane) & 1) ? "span" : lane >= first && lane <= last ? "span.now" : "span.on"),
+    element(
+      !((lanes >>> lane) & 1) ? "span" : lane >= first && lane <= last ? "span.now" : "span.on",
+    ),
   );
-  return withProperties(element("span.lanes", cells), { title: lanes.toString(16).padStart(8, "0") });
+  return withProperties(element("span.lanes", cells), {
+    title: lanes.toString(16).padStart(8, "0"),
+  });
 }
 
-const codeCell = (passage) => withProperties(element("code", shortened(passage.text, 38)), { title: passage.text });
+const codeCell = (passage) =>
+  withProperties(element("code", shortened(passage.text, 38)), { title: passage.text });
 
 function schedulerTable(passages, clock) {
   const rows = Array.from({ length: profile.board.schedulers }, (_, scheduler) => {
     const picks = passages.filter((each) => each.read === clock && each.scheduler === scheduler);
-    if (picks.length === 0) return [[`${scheduler}`, "", "", element("span.faint", "issues nothing")]];
-    return picks.map((pick) => [`${scheduler}`, `w${pick.warp}`, laneMask(pick.lanes), codeCell(pick)]);
+    if (picks.length === 0)
+      return [[`${scheduler}`, "", "", element("span.faint", "issues nothing")]];
+    return picks.map((pick) => [
+      `${scheduler}`,
+      `w${pick.warp}`,
+      laneMask(pick.lanes),
+      codeCell(pick),
+    ]);
   });
-  return table([["Scheduler"], ["Picks"], ["Lane mask"], ["Instruction"]], rows.flat(), ".dense.clipped");
+  return table(
+    [["Scheduler"], ["Picks"], ["Lane mask"], ["Instruction"]],
+    rows.flat(),
+    ".dense.clipped",
+  );
 }
 
 function unitTable(passages, clock, usedUnits) {
@@ -70,14 +98,25 @@ function unitTable(passages, clock, usedUnits) {
     const [name, groups] = profile.board.units[unit];
     return Array.from({ length: groups }, (_, group) => {
       const label = groups > 1 ? `${name} ${group}` : name;
-      const holder = passages.findLast((each) => each.unit === unit && each.group === group && each.lanesAt(clock));
+      const holder = passages.findLast(
+        (each) => each.unit === unit && each.group === group && each.lanesAt(clock),
+      );
       if (!holder) return [element("span.faint", label), "", "", ""];
       const lanes = holder.lanesAt(clock);
-      return [label, `w${holder.warp}`, [laneMask(holder.lanes, lanes), ` ${lanes.join("–")}`], codeCell(holder)];
+      return [
+        label,
+        `w${holder.warp}`,
+        [laneMask(holder.lanes, lanes), ` ${lanes.join("–")}`],
+        codeCell(holder),
+      ];
     });
   });
   const shown = rows.length <= 8 ? rows : rows.filter(([, holder]) => holder);
-  return table([["Lane group"], ["Holds"], ["Lanes in this clock"], ["Instruction"]], shown, ".dense.clipped");
+  return table(
+    [["Lane group"], ["Holds"], ["Lanes in this clock"], ["Instruction"]],
+    shown,
+    ".dense.clipped",
+  );
 }
 
 function warpTable(passages, clock) {
@@ -89,7 +128,12 @@ function warpTable(passages, clock) {
     .map((passage) => {
       const [state] = passage.spanAt(clock);
       const doing = passage.read === clock ? element("b", "issues") : state.awaits;
-      return [`w${passage.warp}`, `${passage.block}`, [swatch(stateColour(state)), doing], codeCell(passage)];
+      return [
+        `w${passage.warp}`,
+        `${passage.block}`,
+        [swatch(stateColour(state)), doing],
+        codeCell(passage),
+      ];
     });
   return table([["Warp"], ["Block"], ["Waits for"], ["Next instruction"]], rows, ".dense.clipped");
 }
@@ -98,12 +142,17 @@ function warpTable(passages, clock) {
 function stageTable(passages, clock) {
   const [shownClocks, shownRows] = [76, 16];
   const start = clock - Math.floor(shownClocks / 2);
-  const near = passages.filter((each) => each.writeBack >= start && each.fetch < start + shownClocks);
+  const near = passages.filter(
+    (each) => each.writeBack >= start && each.fetch < start + shownClocks,
+  );
   const firstRow = Math.max(0, near.findLastIndex((each) => each.read <= clock) - 0.75 * shownRows);
   const rows = near.slice(firstRow, firstRow + shownRows).map((passage) => {
     const cells = Array.from({ length: shownClocks }, (_, column) => {
       const stage = passage.stageAt(start + column);
-      const cell = element(start + column === clock ? "span.current" : "span", stage === "-" ? "·" : stage);
+      const cell = element(
+        start + column === clock ? "span.current" : "span",
+        stage === "-" ? "·" : stage,
+      );
       return stage ? withBackground(cell, stageStyles[stage][0]) : cell;
     });
     return [codeCell(passage), `w${passage.warp}`, element("div.stages", cells)];
@@ -135,8 +184,10 @@ class ClockMap {
   draw(passages, clock, first) {
     const { canvas, rowHeight, columns } = this;
     const { margin, columnWidth } = ClockMap;
-    if (clock < this.start || clock >= this.start + columns) this.start = Math.max(first, clock - Math.floor(columns / 2));
-    const pixelOf = (each) => margin + columnWidth * Math.max(0, Math.min(each - this.start, columns));
+    if (clock < this.start || clock >= this.start + columns)
+      this.start = Math.max(first, clock - Math.floor(columns / 2));
+    const pixelOf = (each) =>
+      margin + columnWidth * Math.max(0, Math.min(each - this.start, columns));
     canvas.width = canvas.clientWidth * devicePixelRatio;
     canvas.height = canvas.clientHeight * devicePixelRatio;
     const context = canvas.getContext("2d");
@@ -145,12 +196,22 @@ class ClockMap {
       if (passage.read < this.start || passage.waitsFrom > this.start + columns) continue;
       for (const [state, from, length] of passage.spans()) {
         context.fillStyle = stateColour(state);
-        context.fillRect(pixelOf(from), passage.warp * rowHeight, pixelOf(from + length) - pixelOf(from), rowHeight - 1);
+        context.fillRect(
+          pixelOf(from),
+          passage.warp * rowHeight,
+          pixelOf(from + length) - pixelOf(from),
+          rowHeight - 1,
+        );
       }
     }
     const bottom = this.warps * rowHeight;
-    Object.assign(context, { fillStyle: "#667085", font: `10px ${Chart.defaults.font.family}`, textBaseline: "top" });
-    for (let warp = 0; warp < this.warps; warp += Math.ceil(12 / rowHeight)) context.fillText(`w${warp}`, 0, warp * rowHeight);
+    Object.assign(context, {
+      fillStyle: "#667085",
+      font: `10px ${Chart.defaults.font.family}`,
+      textBaseline: "top",
+    });
+    for (let warp = 0; warp < this.warps; warp += Math.ceil(12 / rowHeight))
+      context.fillText(`w${warp}`, 0, warp * rowHeight);
     for (let each = Math.ceil(this.start / 20) * 20; each < this.start + columns - 4; each += 20)
       context.fillText(each, pixelOf(each), bottom + 4);
     Object.assign(context, { strokeStyle: "#1c2430", lineWidth: 1.5 });
@@ -160,7 +221,14 @@ class ClockMap {
 
 profileViews.Pipeline = (kernel) => {
   if (!kernel.code) return noDetail();
-  if (!kernel.pipeline) return [card("", null, note("SM 0 issued nothing of this kernel in the window. Try a lower --pipeline-start."))];
+  if (!kernel.pipeline)
+    return [
+      card(
+        "",
+        null,
+        note("SM 0 issued nothing of this kernel in the window. Try a lower --pipeline-start."),
+      ),
+    ];
   const { first, last, busy } = kernel.pipeline;
   const passages = kernel.pipeline.passages.map((row) => new Passage(row, kernel.code));
   const usedUnits = [...new Set(passages.map((each) => each.unit))].sort();
@@ -170,23 +238,33 @@ profileViews.Pipeline = (kernel) => {
 
   let clock = busy;
   const input = (type) =>
-    withProperties(element("input"), { type, min: first, max: last, ariaLabel: "Clock", onchange: (event) => go(event.target.valueAsNumber) });
+    withProperties(element("input"), {
+      type,
+      min: first,
+      max: last,
+      ariaLabel: "Clock",
+      onchange: (event) => go(event.target.valueAsNumber),
+    });
   const [slider, field] = [input("range"), input("number")];
   slider.oninput = slider.onchange;
   function go(wanted) {
     slider.value = field.value = clock = Math.max(first, Math.min(Math.round(wanted) || 0, last));
-    const live = passages.filter((each) => each.waitsFrom <= clock && clock <= each.read + each.busy);
+    const live = passages.filter(
+      (each) => each.waitsFrom <= clock && clock <= each.read + each.busy,
+    );
     map.draw(passages, clock, first);
     schedulers.replaceChildren(schedulerTable(live, clock));
     units.replaceChildren(unitTable(live, clock, usedUnits));
     warps.replaceChildren(warpTable(live, clock));
     stages.replaceChildren(stageTable(passages, clock));
   }
-  const button = (id, text, target) => withProperties(element("button", text), { id, onclick: () => go(target()) });
+  const button = (id, text, target) =>
+    withProperties(element("button", text), { id, onclick: () => go(target()) });
   map.canvas.onclick = (event) => go(map.clockAt(event.offsetX));
   document.onkeydown = (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    if (step && !event.target.matches("input, select")) go(clock + step * (event.shiftKey ? 10 : 1));
+    if (step && !event.target.matches("input, select"))
+      go(clock + step * (event.shiftKey ? 10 : 1));
   };
   whenShown.push(() => go(clock));
 
@@ -196,13 +274,35 @@ profileViews.Pipeline = (kernel) => {
     field,
     button("back", "← Back", () => clock - 1),
     button("step", "Step →", () => clock + 1),
-    button("next-issue", "Next issue", () => passages.find((each) => each.read > clock)?.read ?? last),
+    button(
+      "next-issue",
+      "Next issue",
+      () => passages.find((each) => each.read > clock)?.read ?? last,
+    ),
     slider,
   );
   return [
-    card("", null, controls, map.canvas, legend([...usedStates].map((state) => [stateColour(state), `${state.plain} (${state.name})`]))),
+    card(
+      "",
+      null,
+      controls,
+      map.canvas,
+      legend(
+        [...usedStates].map((state) => [stateColour(state), `${state.plain} (${state.name})`]),
+      ),
+    ),
     card(".half", "Schedulers and units", element("div.scrolled", schedulers, element("p"), units)),
     card(".half", "Warps", element("div.scrolled", warps)),
-    card("", "Stages", stages, legend(Object.entries(stageStyles).map(([letter, [colour, name]]) => [colour, `${letter === "-" ? "·" : letter} ${name}`]))),
+    card(
+      "",
+      "Stages",
+      stages,
+      legend(
+        Object.entries(stageStyles).map(([letter, [colour, name]]) => [
+          colour,
+          `${letter === "-" ? "·" : letter} ${name}`,
+        ]),
+      ),
+    ),
   ];
 };

@@ -6,12 +6,19 @@ const highestIntensity = 3000;
 /** A kernel is placed by its floating-point work, or by its integer work if it has next to none. */
 function rooflinePoint(kernel) {
   const shares = profile.board.roofs.map(([name, peak], roof) =>
-    peak && name !== "Special" ? (kernel.operations[roof] / peak) * (name === "Integer" ? 0.02 : 1) : 0,
+    peak && name !== "Special"
+      ? (kernel.operations[roof] / peak) * (name === "Integer" ? 0.02 : 1)
+      : 0,
   );
   const roof = shares.indexOf(largest(shares));
   const operations = kernel.operations[roof];
   if (operations === 0) return null;
-  return { x: Math.min(operations / kernel.dramBytes, highestIntensity), y: operations / kernel.seconds, roof, kernel };
+  return {
+    x: Math.min(operations / kernel.dramBytes, highestIntensity),
+    y: operations / kernel.seconds,
+    roof,
+    kernel,
+  };
 }
 
 profileViews.Roofline = (chosen) => {
@@ -28,7 +35,11 @@ profileViews.Roofline = (chosen) => {
     const [name, peak] = roofs[roof];
     return {
       label: `${name} roof, ${scaled(peak, "op/s")}`,
-      data: [{ x: left, y: left * bandwidth }, { x: ridges[index], y: peak }, { x: right, y: peak }],
+      data: [
+        { x: left, y: left * bandwidth },
+        { x: ridges[index], y: peak },
+        { x: right, y: peak },
+      ],
       showLine: true,
       pointRadius: 0,
       pointHitRadius: 0,
@@ -50,14 +61,24 @@ profileViews.Roofline = (chosen) => {
       if (!point) return;
       const x = scales.x.getPixelForValue(point.x);
       const toLeft = x > chartArea.right - 220;
-      Object.assign(ctx, { fillStyle: "#1c2430", textAlign: toLeft ? "right" : "left", textBaseline: "middle" });
-      ctx.fillText(shortened(chosen.kernel, 30), x + (toLeft ? -14 : 14), scales.y.getPixelForValue(point.y) + 8);
+      Object.assign(ctx, {
+        fillStyle: "#1c2430",
+        textAlign: toLeft ? "right" : "left",
+        textBaseline: "middle",
+      });
+      ctx.fillText(
+        shortened(chosen.kernel, 30),
+        x + (toLeft ? -14 : 14),
+        scales.y.getPixelForValue(point.y) + 8,
+      );
     },
   };
   const decades = (format) => ({
     type: "logarithmic",
     afterBuildTicks(scale) {
-      scale.ticks = scale.ticks.filter(({ value }) => Math.abs(Math.log10(value) - Math.round(Math.log10(value))) < 1e-9);
+      scale.ticks = scale.ticks.filter(
+        ({ value }) => Math.abs(Math.log10(value) - Math.round(Math.log10(value))) < 1e-9,
+      );
     },
     ticks: { callback: format },
   });
@@ -74,22 +95,36 @@ profileViews.Roofline = (chosen) => {
     card(
       "",
       "Roofline",
-      note(`The slope is DRAM's ${scaled(bandwidth, "B/s")}. A kernel far below its roof is bound by something else, such as latency.`),
+      note(
+        `The slope is DRAM's ${scaled(bandwidth, "B/s")}. A kernel far below its roof is bound by something else, such as latency.`,
+      ),
       chart(420, {
         type: "scatter",
         data: { datasets: [dots, ...roofLines] },
         plugins: [nameOfChosen],
         options: {
           scales: {
-            x: axis("Operations for each byte of DRAM", { min: left, max: right, ...decades(threeDigits) }),
+            x: axis("Operations for each byte of DRAM", {
+              min: left,
+              max: right,
+              ...decades(threeDigits),
+            }),
             y: axis("Operations a second", {
               suggestedMax: 1.5 * bandwidth * largest(ridges),
               ...decades((value) => scaled(value, "")),
             }),
           },
           plugins: {
-            legend: { display: true, position: "bottom", labels: { filter: (item) => item.datasetIndex > 0 } },
-            tooltip: { callbacks: { label: ({ raw }) => `${raw.kernel?.kernel ?? "Roof"}: ${scaled(raw.y, "op/s")}` } },
+            legend: {
+              display: true,
+              position: "bottom",
+              labels: { filter: (item) => item.datasetIndex > 0 },
+            },
+            tooltip: {
+              callbacks: {
+                label: ({ raw }) => `${raw.kernel?.kernel ?? "Roof"}: ${scaled(raw.y, "op/s")}`,
+              },
+            },
           },
         },
       }),
@@ -98,7 +133,14 @@ profileViews.Roofline = (chosen) => {
       "",
       null,
       table(
-        [["Kernel"], ["Operations"], ["For each byte", ".number"], ["Rate", ".number"], ["Of its roof", ".number"], ["Bound by"]],
+        [
+          ["Kernel"],
+          ["Operations"],
+          ["For each byte", ".number"],
+          ["Rate", ".number"],
+          ["Of its roof", ".number"],
+          ["Bound by"],
+        ],
         rows,
       ),
     ),

@@ -14,7 +14,11 @@ profileViews.Stalls = (kernel) => {
 
   const others = profile.kernels.slice(0, 12);
   const series = [...states.keys()]
-    .map((state) => [states[state].name, others.map((other) => share(other, state)), stateColour(states[state])])
+    .map((state) => [
+      states[state].name,
+      others.map((other) => share(other, state)),
+      stateColour(states[state]),
+    ])
     .filter(([, shares]) => largest(shares) >= 0.01);
   return [
     card(
@@ -22,12 +26,38 @@ profileViews.Stalls = (kernel) => {
       "Warp cycles by state",
       bars(
         used.map((state) => states[state].name),
-        [["Share", used.map((state) => share(kernel, state)), used.map((state) => stateColour(states[state]))]],
+        [
+          [
+            "Share",
+            used.map((state) => share(kernel, state)),
+            used.map((state) => stateColour(states[state])),
+          ],
+        ],
         { format: percent },
       ),
     ),
-    card(".half", null, table([["State", ".label"], ["Older name"], ["The warp waits for"], ["Cycles an issue", ".number"]], rows)),
+    card(
+      ".half",
+      null,
+      table(
+        [
+          ["State", ".label"],
+          ["Older name"],
+          ["The warp waits for"],
+          ["Cycles an issue", ".number"],
+        ],
+        rows,
+      ),
+    ),
     others.length > 1 &&
-      card("", "The costliest kernels", bars(others.map((other) => other.kernel), series, { format: percent, max: 1, stacked: true })),
+      card(
+        "",
+        "The costliest kernels",
+        bars(
+          others.map((other) => other.kernel),
+          series,
+          { format: percent, max: 1, stacked: true },
+        ),
+      ),
   ];
 };

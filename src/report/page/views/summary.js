@@ -4,13 +4,21 @@ function findingsCard(width, title, findings) {
   const items = findings.map((finding) =>
     element(
       "div.finding",
-      element("h3", element("span", `${finding.title}, at ${finding.place}`), element("span", finding.stake)),
+      element(
+        "h3",
+        element("span", `${finding.title}, at ${finding.place}`),
+        element("span", finding.stake),
+      ),
       finding.text ? element("code", finding.text) : null,
       element("p", finding.evidence),
       element("p", element("b", "Fix: "), finding.fix),
     ),
   );
-  return card(width, title, items.length ? items : note("Nothing that Heddle looks for costs enough to mention."));
+  return card(
+    width,
+    title,
+    items.length ? items : note("Nothing that Heddle looks for costs enough to mention."),
+  );
 }
 
 const factsCard = (width, title, facts) => card(width, title, table([["", ".label"], [""]], facts));
@@ -34,8 +42,15 @@ profileViews.Summary = (kernel) => {
     card(
       ".third",
       "Share of each part's peak rate",
-      bars(loads.map(([name]) => name), [["Busy", loads.map(([, load]) => load), colours]], { format: percent, max: 1 }),
-      legend([[memoryColour, "memory"], [arithmeticColour, "arithmetic"]]),
+      bars(
+        loads.map(([name]) => name),
+        [["Busy", loads.map(([, load]) => load), colours]],
+        { format: percent, max: 1 },
+      ),
+      legend([
+        [memoryColour, "memory"],
+        [arithmeticColour, "arithmetic"],
+      ]),
     ),
     findingsCard(".half", "Findings", kernel.findings),
     factsCard(".half", "One launch", kernel.facts),

@@ -8,13 +8,27 @@ const mostTracks = 32;
 function timelineBars() {
   const { hertz } = profile.board;
   const bar = (start, cycles, device, stream, name, colour, detail) => ({
-    start: start / hertz, end: (start + cycles) / hertz, device, stream, name, colour, detail,
+    start: start / hertz,
+    end: (start + cycles) / hertz,
+    device,
+    stream,
+    name,
+    colour,
+    detail,
   });
   const kernels = profile.launches.map(([start, cycles, device, stream, kernel]) =>
     bar(start, cycles, device, stream, profile.kernels[kernel].kernel, colourAt(kernel), ""),
   );
   const copies = profile.transfers.map(([start, cycles, device, stream, name, bytes]) => ({
-    ...bar(start, cycles, device, stream, name, transferColours[name] ?? "#c5ccd8", ` of ${scaled(bytes, "B")}`),
+    ...bar(
+      start,
+      cycles,
+      device,
+      stream,
+      name,
+      transferColours[name] ?? "#c5ccd8",
+      ` of ${scaled(bytes, "B")}`,
+    ),
     isCopy: true,
   }));
   return [...kernels, ...copies].sort((a, b) => a.start - b.start);
@@ -73,14 +87,18 @@ function makeNavigable(canvas, all, end, readout) {
     const pixel = (x.max - x.min) / x.width;
     if (event.buttons) return look(x.min - event.movementX * pixel, x.max - x.min);
     const [at, track] = [x.getValueForPixel(event.offsetX), y.getValueForPixel(event.offsetY)];
-    const bar = all.find((each) => each.track === track && each.start - pixel <= at && at <= each.end + pixel);
-    if (bar) readout.textContent = `${bar.name}${bar.detail}: ${duration(bar.end - bar.start)}, from ${duration(bar.start, 6)}`;
+    const bar = all.find(
+      (each) => each.track === track && each.start - pixel <= at && at <= each.end + pixel,
+    );
+    if (bar)
+      readout.textContent = `${bar.name}${bar.detail}: ${duration(bar.end - bar.start)}, from ${duration(bar.start, 6)}`;
   };
 }
 
 profileViews.Timeline = () => {
   const all = timelineBars();
-  if (all.length === 0) return [card("", "Timeline", note("The program gave the device no work that was timed."))];
+  if (all.length === 0)
+    return [card("", "Timeline", note("The program gave the device no work that was timed."))];
   const tracks = assignTracks(all);
   const end = largest(all.map((bar) => bar.end));
   const readout = note("Scroll to zoom, drag to pan, and double-click to see everything.");
@@ -92,7 +110,12 @@ profileViews.Timeline = () => {
       indexAxis: "y",
       events: [],
       scales: {
-        x: { type: "linear", min: 0, max: end, ticks: { callback: (value) => duration(value, 7), includeBounds: false, maxRotation: 0 } },
+        x: {
+          type: "linear",
+          min: 0,
+          max: end,
+          ticks: { callback: (value) => duration(value, 7), includeBounds: false, maxRotation: 0 },
+        },
         y: { type: "category", offset: true, grid: { display: false } },
       },
     },
@@ -100,7 +123,13 @@ profileViews.Timeline = () => {
   whenShown.push(() => makeNavigable(box.firstChild, all, end, readout));
   const colours = [...new Map(all.map((bar) => [bar.name, bar.colour]))].slice(0, 16);
   return [
-    card(".timeline", "Copies and kernels", readout, box, legend(colours.map(([name, colour]) => [colour, shortened(name)]))),
+    card(
+      ".timeline",
+      "Copies and kernels",
+      readout,
+      box,
+      legend(colours.map(([name, colour]) => [colour, shortened(name)])),
+    ),
     factsCard(profile.findings.length ? ".half" : "", "The whole program", profile.facts),
     profile.findings.length > 0 && findingsCard(".half", "Findings", profile.findings),
   ];
