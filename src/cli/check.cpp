@@ -1,6 +1,7 @@
 #include "check/findings/finding.h"
 #include "cli/child.h"
 #include "cli/launcher.h"
+#include "cli/outputs.h"
 #include "support/files.h"
 #include "support/message.h"
 
@@ -12,14 +13,13 @@ namespace {
 class Check : public Command {
   void declare(Arguments& arguments) override {
     arguments.flag("--leaks", reportsLeaks_, "Also report memory that is never freed");
-    arguments.option("--json", json_, "Write the findings to this file as JSON");
-    arguments.option("--sarif", sarif_, "The same as SARIF");
+    arguments.flag("-q,--quiet", isQuiet_, "Say nothing unless there is a finding");
+    outputs_.declare(arguments);
     launcher_.declare(arguments);
   }
 
   int run() override {
-    for (const std::string& path : {json_, sarif_})
-      if (!path.empty()) requireWritable(path);
+    outputs_.check();
     const auto [journal, waitStatus] = runProgram();
     // A program that could not start has said why, and leaves old reports alone.
     if (!journal && waitStatus != 0) return passOn(waitStatus);
@@ -28,12 +28,11 @@ class Check : public Command {
     check::resolveHostFrames(findings);
     findings = check::fold(std::move(findings));
     for (const check::Finding& finding : findings) sayText(toText(finding));
-    if (journal)
-      say("{} finding{}", findings.size(), findings.size() == 1 ? "" : "s");
-    else
+    if (!isQuiet_ && !journal)
       say("nothing was checked: the program did not use CUDA");
-    if (!json_.empty()) writeFile(json_, check::toJson(findings));
-    if (!sarif_.empty()) writeFile(sarif_, check::toSarif(findings));
+    else if (!isQuiet_ || !findings.empty())
+      say("{} finding{}", findings.size(), findings.size() == 1 ? "" : "s");
+    outputs_.write(findings);
     return waitStatus == 0 && !findings.empty() ? 1 : passOn(waitStatus);
   }
 
@@ -52,8 +51,10 @@ class Check : public Command {
   }
 
   Launcher launcher_;
-  bool reportsLeaks_ = false;
-  std::string json_, sarif_;
+  Outputs<std::span<const check::Finding>> outputs_{
+      {"--json", "Write the findings to this file as JSON", check::toJson},
+      {"--sarif", "The same as SARIF", check::toSarif}};
+  bool reportsLeaks_ = false, isQuiet_ = false;
 };
 
 const Registration<Check>

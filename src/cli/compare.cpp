@@ -130,7 +130,7 @@ class Compare : public Command {
   }
 
   Profiler profiler_;
-  Outputs<report::Comparison> outputs_{
+  Outputs<const report::Comparison&> outputs_{
       {"--json", "Write the comparison to this file as JSON", report::json},
       {"--html", "Write it as a page with charts", report::html}};
   Words gencodes_, architectures_;

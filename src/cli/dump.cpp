@@ -1,16 +1,15 @@
 #include "assembler/listing.h"
-#include "cli/command.h"
+#include "cli/launcher.h"
 #include "image/choice.h"
 #include "image/host_binary.h"
 #include "image/load_error.h"
 #include "image/machine_code.h"
 #include "image/nvidia_cubin.h"
+#include "report/study/sources.h"
 #include "support/files.h"
-#include "support/text.h"
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <utility>
 
 namespace heddle::cli {
@@ -19,26 +18,15 @@ namespace {
 using image::DeviceCode;
 using image::Image;
 
-/// Lines of the files that machine code came from.
-class Sources {
-public:
-  void add(const std::string& name, const std::string& text) {
-    const std::vector<std::string_view> lines = split(text, '\n');
-    files_[name].assign(lines.begin(), lines.end());
-  }
-
-  std::string operator()(const std::string& name, uint32_t line) {
-    std::error_code ignored;
-    if (!files_.contains(name))
-      add(name,
-          std::filesystem::is_regular_file(name, ignored) ? tryReadFile(name).value_or("") : "");
-    const std::vector<std::string>& lines = files_[name];
-    return line >= 1 && line <= lines.size() ? lines[line - 1] : "";
-  }
-
-private:
-  std::map<std::string, std::vector<std::string>> files_;
-};
+/// `ptx` is the text that the code's locations call `name`, if it is no file.
+std::string listingOf(const assembler::Cubin& cubin, const std::string& name = {},
+                      std::string ptx = {}) {
+  report::SourceFiles files;
+  if (!ptx.empty()) files.add(name, std::move(ptx));
+  return listing(cubin, [&](const std::string& path, uint32_t line) {
+    return std::string(files.line(path, line));
+  });
+}
 
 bool hasPtx(const std::vector<Image>& images) {
   return std::ranges::count(images, Image::Kind::Ptx, &Image::kind) != 0;
@@ -127,7 +115,7 @@ class Dump : public Command {
         fmt::print("\n// {}: {}\n{}", name, image->describe(), image->contents());
       if (showsCode_ && image->kind == Image::Kind::HeddleCubin)
         fmt::print("\n// {}: {}\n{}", name, image->describe(),
-                   listing(image::readHeddleCubin(image->contents()), Sources()));
+                   listingOf(image::readHeddleCubin(image->contents())));
     }
     const bool hasOurs = choice.cubin && choice.cubin->kind == Image::Kind::HeddleCubin;
     if (showsCode_ && !hasOurs && !choice.ptx.empty()) printLoadTimeCode(choice, name);
@@ -145,14 +133,13 @@ class Dump : public Command {
 
   void printLoadTimeCode(const image::Choice& choice, const std::string& name) const {
     const assembler::Options options = loadTimeOptions(choice.ptx, board_.chip.architecture);
-    Sources sources;
-    if (choice.ptx.size() == 1) sources.add(name, choice.ptx[0]->contents());
     fmt::print("\n// {}: Heddle's {} code, assembled from {}\n{}", name, options.target.realName(),
                choice.ptx[0]->describe(),
-               listing(assemble(parseAndLink(choice.ptx, name), options), std::move(sources)));
+               listingOf(assemble(parseAndLink(choice.ptx, name), options), name,
+                         choice.ptx.size() == 1 ? choice.ptx[0]->contents() : ""));
   }
 
-  std::string gpu_{arch::defaultBoard}, file_;
+  std::string gpu_ = defaultGpu(), file_;
   bool showsImages_ = false, showsPtx_ = false, showsCode_ = false;
   arch::Board board_;
   image::JitPolicy policy_ = image::JitPolicy::fromEnvironment();

@@ -92,8 +92,11 @@ int execBytes(const std::string& path, std::string_view bytes, std::vector<std::
 
 } // namespace
 
+std::string defaultGpu() {
+  return environmentVariable("HEDDLE_GPU").value_or(std::string(arch::defaultBoard));
+}
+
 void Launcher::declare(Arguments& arguments) {
-  gpu = environmentVariable("HEDDLE_GPU").value_or(std::string(arch::defaultBoard));
   arguments.option("--gpu", gpu, "The board: a name from 'heddle gpus', or a board file");
   arguments.option("--threads", threads_, "Worker threads; one for each core by default");
   arguments.program(words_);

@@ -5,6 +5,9 @@
 
 namespace heddle::cli {
 
+/// What --gpu defaults to.
+std::string defaultGpu();
+
 /// Starts a user's program with Heddle in the place of CUDA.
 class Launcher {
 public:
@@ -20,7 +23,7 @@ public:
 
   bool buildsProgram() const;
 
-  std::string gpu;
+  std::string gpu = defaultGpu();
   std::vector<std::string> settings;    ///< Each a `KEY=VALUE` that changes the board.
   std::vector<std::string> targetFlags; ///< If any, a .cu file is built with these.
 

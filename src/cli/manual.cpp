@@ -33,7 +33,8 @@ Otherwise it is \fI$XDG_CACHE_HOME/heddle\fR, or \fI~/.cache/heddle\fR.
 .BR CUDA_CACHE_MAXSIZE ", " CUDA_CACHE_DISABLE
 Its size in bytes; 1 to do without it.
 .SH EXIT STATUS
-That of the program, if it ran; \fBcheck\fR turns 0 into 1 if it has findings.
+That of the program, if it ran; \fBcheck\fR turns 0 into 1 if it has findings,
+and \fBprofile\fR into 3 if it is over its budget.
 Otherwise 1 is an error, 2 a command line that cannot be read,
 126 a program that cannot be executed, and 127 one that does not exist.
 .SH EXAMPLES
@@ -49,24 +50,25 @@ and the manual in \fIshare/doc/heddle\fR under the prefix where Heddle is instal
 
 // Whatever this leaves without an answer is completed as a file, by `-o default`.
 constexpr std::string_view bashScript = R"(_heddle() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD - 1]}} choices
+  local word=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD - 1]}} choices listed=
   [[ $word == = ]] && word=
   [[ $before == = ]] && before=${{COMP_WORDS[COMP_CWORD - 2]}}
   if ((COMP_CWORD == 1)) || [[ ${{COMP_WORDS[1]}} == help ]]; then
     choices='{commands} --help --version'
   elif [[ $before == --gpu || ${{COMP_WORDS[1]}} == gpus && $word != -* ]]; then
-    choices='{boards}'
+    choices='{boards}' listed=${{word%"${{word##*,}}"}}
   elif [[ $word == -* ]]; then
     case ${{COMP_WORDS[1]}} in
 {options}    esac
   fi
-  mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
+  mapfile -t COMPREPLY < <(compgen -P "$listed" -W "$choices" -- "${{word#"$listed"}}")
 }}
 complete -o default -F _heddle heddle
 )";
 
 constexpr std::string_view zshScript = R"(#compdef heddle
-if ((CURRENT == 2)); then
+local -a boards=({boards})
+if ((CURRENT == 2)) || [[ $words[2] == help ]]; then
   local -a all=({commands})
   _describe command all
   return
@@ -140,8 +142,7 @@ std::string zshOption(const std::string& name, const Argument& argument) {
   const std::string help = escape(argument.help, "[]:\\");
   if (!argument.takesValue) return fmt::format("{}[{}]", name, help);
   return fmt::format("*{}=[{}]:value:{}", name, help,
-                     name == "--gpu" ? fmt::format("{{compadd {}; _files -g \\*.toml}}",
-                                                   join(arch::boardIds(), " "))
+                     name == "--gpu" ? R"({compset -P "*,"; compadd -a boards; _files -g \*.toml})"
                                      : "_files");
 }
 
@@ -149,14 +150,16 @@ std::string generateZsh(const Commands& commands) {
   std::string names, cases;
   for (const CommandHelp& command : commands) {
     names += "\n    " + shellWord(command.name + ':' + command.summary);
-    cases += command.name + ") _arguments '--help[Describe this command]' '*:file:_files'";
+    cases += fmt::format("{}) _arguments '--help[Describe this command]' '*:argument:{}'",
+                         command.name, command.name == "gpus" ? "compadd -a boards" : "_files");
     for (const Argument& argument : command.arguments)
       if (argument.isOption())
         for (const std::string& name : argument.names)
           cases += " \\\n  " + shellWord(zshOption(name, argument));
     cases += " ;;\n";
   }
-  return fmt::format(zshScript, fmt::arg("commands", names), fmt::arg("options", cases));
+  return fmt::format(zshScript, fmt::arg("commands", names), fmt::arg("options", cases),
+                     fmt::arg("boards", join(arch::boardIds(), " ")));
 }
 
 } // namespace

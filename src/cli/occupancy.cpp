@@ -1,6 +1,6 @@
 #include "arch/occupancy.h"
 #include "arch/board.h"
-#include "cli/command.h"
+#include "cli/launcher.h"
 #include "support/dim3.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -84,7 +84,7 @@ class Occupancy : public Command {
     return 0;
   }
 
-  std::string gpu_{arch::defaultBoard};
+  std::string gpu_ = defaultGpu();
   arch::BlockDemand demand_;
   unsigned sharedBytes_ = 0;
 };

@@ -12,7 +12,7 @@ class Outputs {
 public:
   struct Output {
     const char *option, *help;
-    std::string (*format)(const Subject&);
+    std::string (*format)(Subject);
     std::string path;
   };
 
@@ -36,7 +36,7 @@ public:
           fail("{} and {} both name {}", other->option, output.option, output.path);
     }
   }
-  void write(const Subject& subject) const {
+  void write(Subject subject) const {
     for (const Output& output : outputs_)
       if (!output.path.empty()) writeFile(output.path, output.format(subject));
   }

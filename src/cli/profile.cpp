@@ -96,7 +96,7 @@ class Profile : public Command {
   }
 
   Profiler profiler_;
-  Outputs<report::Study> outputs_{
+  Outputs<const report::Study&> outputs_{
       {"--json", "Write each launch's metrics, and the findings, to this file as JSON",
        report::json},
       {"--csv", "Write each launch's metrics as CSV", report::csv},

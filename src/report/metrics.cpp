@@ -164,7 +164,7 @@ private:
   }
 
   void addDram() {
-    const uint64_t bytes = traffic_[Traffic::DramReadBytes] + traffic_[Traffic::DramWriteBytes];
+    const uint64_t bytes = dramBytes(launch_);
     add("dram__bytes_read.sum", traffic_[Traffic::DramReadBytes]);
     add("dram__bytes_write.sum", traffic_[Traffic::DramWriteBytes]);
     add("dram__bytes.sum.per_second", std::llround(double(bytes) / seconds()));
@@ -199,6 +199,10 @@ double branchEfficiency(const record::Launch& launch) {
   const record::Counts& branches = launch.of(Kind::Branch);
   return 100 -
          100.0 * branches[Count::Divergent] / std::max<uint64_t>(branches[Count::Executed], 1);
+}
+
+uint64_t dramBytes(const record::Launch& launch) {
+  return launch.traffic[Traffic::DramReadBytes] + launch.traffic[Traffic::DramWriteBytes];
 }
 
 uint64_t requestedBytes(const record::Launch& launch) {

@@ -7,6 +7,8 @@
 
 namespace heddle::report {
 
+inline double hertzOf(const arch::Board& board) { return 1e6 * board.clocks.smMegahertz; }
+
 /// A run and the board that it ran on: what every report is made from.
 struct Run {
   arch::Board board;
@@ -15,9 +17,7 @@ struct Run {
   const record::Kernel& kernelOf(const record::Launch& launch) const {
     return profile.kernels[launch.kernel];
   }
-  double seconds(uint64_t cycles) const {
-    return double(cycles) / (1e6 * board.clocks.smMegahertz);
-  }
+  double seconds(double cycles) const { return cycles / hertzOf(board); }
 };
 
 /// Under Nsight Compute's name, and in its base unit.
@@ -31,6 +31,7 @@ std::vector<Metric> metrics(const Run& run, const record::Launch& launch);
 
 /// The percentage of branches that kept their warps together.
 double branchEfficiency(const record::Launch& launch);
+uint64_t dramBytes(const record::Launch& launch);
 /// What its threads asked of global and texture memory.
 uint64_t requestedBytes(const record::Launch& launch);
 

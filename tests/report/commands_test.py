@@ -14,6 +14,10 @@ SOURCE = Path(__file__).with_name("markup.cu")
 VIEWS = ("Summary", "Roofline", "Stalls", "Memory", "Code", "Occupancy", "Timeline", "Pipeline")
 FERMI = ("--gpu", "gtx480")
 MARKUP = "<img src=x onerror=alert(1)>"
+CONSTANT = """__device__ float x[32];
+__global__ void scale() { x[threadIdx.x] = 2 * x[threadIdx.x] + 1; }
+int main() { scale<<<1, 32>>>(); }
+"""
 
 
 class CommandTest(ReportTest):
@@ -46,6 +50,10 @@ class Profile(CommandTest):
             self.assertRegex(finding["place"], r"^PTX line \d+$")
             self.assertIn(".f64", finding["text"])
             self.assertIn("build with -lineinfo", self.result.stderr)
+
+    def test_a_constant_loaded_by_the_tensor_cores_pipe_is_no_tensor_work(self) -> None:
+        self.report("profile", "--code", "sass", self.write("k.cu", CONSTANT))
+        self.assertRegex(self.result.stderr, r"Arithmetic +FP32 [^;]*\n")
 
     def test_a_budget_guards_the_time(self) -> None:
         report = self.report("profile", *FERMI, "--budget", "2ms", self.program(), stdin="1")

@@ -14,8 +14,7 @@ namespace {
 /// board's arithmetic, and an eighth of its bandwidth.
 double hostSeconds(const Study& study) {
   const arch::Board& board = study.run.board;
-  const double instructionRate =
-      1e6 * board.clocks.smMegahertz * board.smCount * board.chip.sm.cores / 30;
+  const double instructionRate = hertzOf(board) * board.smCount * board.chip.sm.cores / 30;
   double seconds = 0;
   for (const KernelStudy& kernel : study.kernels) {
     const record::Launch& sum = kernel.totals.sum;

@@ -207,7 +207,7 @@ Json boardOf(const arch::Board& board) {
         {{"name", name(state)}, {"plain", plainName(state)}, {"awaits", awaited(state)}});
   }
   return {{"name", board.name},
-          {"hertz", 1e6 * board.clocks.smMegahertz},
+          {"hertz", hertzOf(board)},
           {"sms", board.smCount},
           {"warps", chip.sm.warps},
           {"schedulers", chip.sm.schedulers},

@@ -42,7 +42,7 @@ public:
   }
 
 private:
-  static double hertz(const KernelStudy& kernel) { return 1e6 * kernel.board.clocks.smMegahertz; }
+  static double hertz(const KernelStudy& kernel) { return hertzOf(kernel.board); }
   const Limit& limitOf(const KernelStudy& kernel) const {
     return kernel.limits[slow_.verdict.limit];
   }

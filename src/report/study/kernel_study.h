@@ -49,7 +49,7 @@ struct KernelStudy {
   Line firstLine() const;
   /// The mean for one launch.
   double each(double total) const { return total / double(totals.launches.size()); }
-  double seconds() const { return totals.cycles / (1e6 * board.clocks.smMegahertz); }
+  double seconds() const { return totals.cycles / hertzOf(board); }
   double load(const Limit& limit) const { return limit.cycles / totals.workingCycles(); }
   /// Resident on an SM that has any, on average.
   double warps() const;

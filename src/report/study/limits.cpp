@@ -106,7 +106,7 @@ std::vector<Limit> limitsOf(const arch::Board& board, const record::Kernel& kern
   const arch::Microarchitecture& micro = *chip.micro;
   const record::Launch& sum = totals.sum;
   const record::TrafficCounts& traffic = sum.traffic;
-  const double hertz = 1e6 * board.clocks.smMegahertz;
+  const double hertz = hertzOf(board);
   const double l2Clocks = ratio(board.clocks.l2Megahertz, board.clocks.smMegahertz);
   const double sms = std::max(sum.smActiveCycles / totals.workingCycles(), 1.0);
 
@@ -182,17 +182,16 @@ std::string_view unitName(Unit unit) {
   }
 }
 
-uint64_t dramBytes(const record::Launch& launch) {
-  return launch.traffic[Traffic::DramReadBytes] + launch.traffic[Traffic::DramWriteBytes];
-}
-
 std::vector<Arithmetic> arithmeticOf(const arch::Board& board, const record::Launch& launch) {
   const arch::Chip& chip = board.chip;
   const auto peak = [&](OpClass op) {
-    return 1e6 * board.clocks.smMegahertz * board.smCount * chip.timing(op).throughput;
+    return hertzOf(board) * board.smCount * chip.timing(op).throughput;
   };
   const auto on = [&](Kind kind) { return double(launch.of(kind)[Count::ThreadsOn]); };
-  const double tensorCycles = ratio(launch.unitCycles[Unit::Tensor], groupsOf(chip, Unit::Tensor));
+  // Arithmetic on halves borrows that unit too, and NVIDIA's code uses it to load constants.
+  const double tensorCycles =
+      on(Kind::Matrix) == 0 ? 0
+                            : ratio(launch.unitCycles[Unit::Tensor], groupsOf(chip, Unit::Tensor));
   return {{"FP32", on(Kind::Fp32Add) + on(Kind::Fp32Multiply) + 2 * on(Kind::Fp32Fma),
            2 * peak(OpClass::Fp32)},
           {"FP64", on(Kind::Fp64Add) + on(Kind::Fp64Multiply) + 2 * on(Kind::Fp64Fma),

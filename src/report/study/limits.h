@@ -45,7 +45,6 @@ const Limit& busiest(std::span<const Limit> limits);
 
 /// Such as "FP64 unit".
 std::string_view unitName(arch::Unit unit);
-uint64_t dramBytes(const record::Launch& launch);
 
 /// Operations of one kind, and the board's peak rate for them. A multiply-add counts as two.
 struct Arithmetic {

@@ -71,11 +71,14 @@ std::string Place::name() const {
   return fmt::format("{} {}", level == Level::Ptx ? "PTX line" : "instruction", line);
 }
 
-std::string_view Sources::source(const std::string& path, uint32_t line) {
-  const auto [entry, isNew] = files_.try_emplace(path);
-  File& file = entry->second;
-  if (isNew) file.lines = split(file.text = readSource(path), '\n');
-  return lineAt(file.lines, line);
+void SourceFiles::add(const std::string& path, std::string text) {
+  File& file = files_[path];
+  file.lines = split(file.text = std::move(text), '\n');
+}
+
+std::string_view SourceFiles::line(const std::string& path, uint32_t number) {
+  if (!files_.contains(path)) add(path, readSource(path));
+  return lineAt(files_[path].lines, number);
 }
 
 std::string_view Sources::ptx(const record::Kernel& kernel, uint32_t line) {

@@ -20,14 +20,13 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-/// The lines of a run's source files and PTX. A file is read when it is first asked for.
-class Sources {
+/// Source files, each read when it is first asked for.
+class SourceFiles {
 public:
-  explicit Sources(const record::Profile& profile) : profile_(profile) {}
-
+  /// Gives the text for a name, which is then not read.
+  void add(const std::string& path, std::string text);
   /// Lines count from 1. One that is missing is empty.
-  std::string_view source(const std::string& path, uint32_t line);
-  std::string_view ptx(const record::Kernel& kernel, uint32_t line);
+  std::string_view line(const std::string& path, uint32_t number);
 
 private:
   struct File {
@@ -35,8 +34,22 @@ private:
     std::vector<std::string_view> lines;
   };
 
-  const record::Profile& profile_;
   std::map<std::string, File> files_;
+};
+
+/// The lines of a run's source files and PTX.
+class Sources {
+public:
+  explicit Sources(const record::Profile& profile) : profile_(profile) {}
+
+  std::string_view source(const std::string& path, uint32_t line) {
+    return files_.line(path, line);
+  }
+  std::string_view ptx(const record::Kernel& kernel, uint32_t line);
+
+private:
+  const record::Profile& profile_;
+  SourceFiles files_;
   std::map<uint32_t, std::vector<std::string_view>> modules_;
 };
 

@@ -34,7 +34,7 @@ struct Study {
   /// nothing, if it did not make the same launches.
   bool addBoundingTest(std::string_view name, const Run& rerun);
   void setBudget(double seconds);
-  double seconds(double cycles) const { return cycles / (1e6 * run.board.clocks.smMegahertz); }
+  double seconds(double cycles) const { return run.seconds(cycles); }
 
   const Run& run;
   Sources sources;
