@@ -19,7 +19,7 @@ set_target_properties(heddle_cuda PROPERTIES OUTPUT_NAME heddle
 add_custom_target(heddle_runtime)
 foreach(soname ${sonames})
   add_library(${soname} SHARED ${soname}.cpp)
-  set_target_properties(${soname} PROPERTIES PREFIX "" SUFFIX "")
+  set_target_properties(${soname} PROPERTIES PREFIX "" SUFFIX "" INSTALL_RPATH $ORIGIN)
   target_link_libraries(${soname} PRIVATE heddle_cuda)
   target_link_options(${soname} PRIVATE LINKER:--as-needed)
   if(soname MATCHES cudart)

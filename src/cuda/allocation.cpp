@@ -84,7 +84,7 @@ void cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent extent) {
 }
 
 void cudaMallocManaged(void** pointer, size_t bytes, unsigned flags) {
-  require(currentDevice().board().chip.features.managedMemory, cudaErrorNotSupported);
+  requireOfBoard(currentDevice().board().chip.features.managedMemory, "managed memory");
   require(bytes == 0 || flags == cudaMemAttachGlobal || flags == cudaMemAttachHost);
   allocate(pointer, bytes, MemoryKind::Managed, flags);
 }
@@ -155,7 +155,7 @@ void cudaHostUnregister(void* pointer) {
 }
 
 void cudaHostGetDevicePointer(void** onDevice, void* onHost, unsigned flags) {
-  require(currentDevice().board().chip.features.mapHostMemory, cudaErrorNotSupported);
+  requireOfBoard(currentDevice().board().chip.features.mapHostMemory, "mapped host memory");
   require(onHostAround(onHost).kind == MemoryKind::Pinned && flags == 0);
   out(onDevice) = onHost;
 }

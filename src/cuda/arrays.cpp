@@ -107,8 +107,8 @@ ArrayStorage storageOf(cudaArray_const_t handle) {
 
 namespace heddle::cuda::api {
 
-HEDDLE_EXPORT cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
-                                                          cudaChannelFormatKind kind) {
+HEDDLE_EXPORT cudaChannelFormatDesc heddle_cudaCreateChannelDesc(int x, int y, int z, int w,
+                                                                 cudaChannelFormatKind kind) {
   return {x, y, z, w, kind};
 }
 

@@ -83,6 +83,13 @@ void unsupported(const char* feature) {
   refuse(cudaErrorNotSupported);
 }
 
+void requireOfBoard(bool hasFeature, const char* feature) {
+  if (hasFeature) return;
+  sayOnce(fmt::format("{} fails, as the {} has no {}", ThreadState::get().call.name,
+                      system().board().name, feature));
+  refuse(cudaErrorNotSupported);
+}
+
 bool isDriverCall() { return ThreadState::get().call.api == Api::Driver; }
 
 System& system() { return System::get(); }

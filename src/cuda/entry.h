@@ -10,7 +10,7 @@
 // At build time generate_exports.py finds such definitions, which must start their line, and writes
 // the exported C functions around them, with their _ptsz and _ptds twins. Every other name in the
 // headers gets a function that returns "not supported". One entry point calls another as
-// `api::cudaFree(p)`. The few that return no status are written `HEDDLE_EXPORT TYPE name(...)`.
+// `api::cudaFree(p)`. The few that cannot be wrapped are `HEDDLE_EXPORT TYPE heddle_NAME(...)`.
 // A driver or CUDA 12 name that can share another's code is a line in aliases.txt.
 
 #include "cuda/call.h"
@@ -71,5 +71,7 @@ std::string fileHolding(const void* address);
 
 /// Refuses the call under way as not supported, and says once which `feature` of it is the cause.
 [[noreturn]] void unsupported(const char* feature);
+/// The same if the board lacks a feature, which few programs written for a later one test for.
+void requireOfBoard(bool hasFeature, const char* feature);
 
 } // namespace heddle::cuda

@@ -25,20 +25,18 @@ void cuGetErrorString(CUresult error, const char** text) {
   *text = device::errorText(static_cast<cudaError_t>(error));
 }
 
-} // namespace heddle::cuda::api
-
-using heddle::cuda::ThreadState;
-
-HEDDLE_EXPORT cudaError_t cudaGetLastError() {
+HEDDLE_EXPORT cudaError_t heddle_cudaGetLastError() {
   return std::exchange(ThreadState::get().lastError, cudaSuccess);
 }
 
-HEDDLE_EXPORT cudaError_t cudaPeekAtLastError() { return ThreadState::get().lastError; }
+HEDDLE_EXPORT cudaError_t heddle_cudaPeekAtLastError() { return ThreadState::get().lastError; }
 
-HEDDLE_EXPORT const char* cudaGetErrorName(cudaError_t error) {
-  return heddle::device::errorName(error);
+HEDDLE_EXPORT const char* heddle_cudaGetErrorName(cudaError_t error) {
+  return device::errorName(error);
 }
 
-HEDDLE_EXPORT const char* cudaGetErrorString(cudaError_t error) {
-  return heddle::device::errorText(error);
+HEDDLE_EXPORT const char* heddle_cudaGetErrorString(cudaError_t error) {
+  return device::errorText(error);
 }
+
+} // namespace heddle::cuda::api

@@ -97,7 +97,7 @@ class Api:
             name: toolkit.prototypes.get(name, parameter_types(parameters))
             for name, parameters in found
         }
-        direct = set(re.findall(rf"^HEDDLE_EXPORT [^(]*?\b({NAME})\(", source, re.MULTILINE))
+        direct = set(re.findall(rf"^HEDDLE_EXPORT [^(]*?heddle_({NAME})\(", source, re.MULTILINE))
         lines = (line.split("#")[0] for line in (FOLDER / "aliases.txt").read_text().splitlines())
         aliases = dict(line.split() for line in lines if line.strip())
         if unknown := set(aliases.values()) - self.signatures.keys():
@@ -138,7 +138,7 @@ def jump(name: str, target: str) -> str:
 
 def wrapper(export: Export, api: Api) -> str:
     if export.is_direct:
-        return f'extern "C" void {export.wrapper}();\n{jump(export.wrapper, export.name)}'
+        return f'extern "C" void {export.wrapper}();\n'
     kind = "Driver" if export.is_driver else "Runtime12" if export.only_in_12 else "Runtime"
     per_thread = str(bool(PER_THREAD.search(export.name))).lower()
     site = f'{{"{export.name}", Api::{kind}, {per_thread}}}'

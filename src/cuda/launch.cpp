@@ -137,13 +137,15 @@ device::Launch launchOf(const cudaKernelNodeParams& parameters, device::Context&
                                        : packArguments(*launch.function, parameters.kernelParams);
   for (const cudaLaunchAttribute& attribute : attributes)
     applyAttribute(launch, attribute.id, attribute.val);
+  const arch::Chip& chip = context.device().board().chip;
+  if (launch.isCooperative) requireOfBoard(chip.features.cooperativeLaunch, "cooperative launches");
   countBlocks(launch);
   prepare(launch);
   return launch;
 }
 
-HEDDLE_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sharedBytes,
-                                                   cudaStream_t stream) {
+HEDDLE_EXPORT unsigned heddle___cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sharedBytes,
+                                                          cudaStream_t stream) {
   ThreadState::get().configurations.push_back({grid, block, sharedBytes, stream});
   return 0;
 }

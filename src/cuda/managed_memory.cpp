@@ -1,6 +1,8 @@
 // Advice about managed memory, which has nowhere to migrate to.
 #include "cuda/entry.h"
 
+#include <algorithm>
+
 namespace heddle::cuda::api {
 namespace {
 
@@ -17,41 +19,47 @@ public:
   };
 
   void set(Key key, const void* pointer, size_t bytes, int value) {
-    const Record record{allocationOf(pointer, bytes), addressOf(pointer) + bytes, value};
+    const auto [first, end] = placesOf(pointer, bytes);
     const std::lock_guard lock(mutex_);
-    Records& records = records_[key];
-    records.erase(records.lower_bound(addressOf(pointer)), records.lower_bound(record.end));
-    records[addressOf(pointer)] = record;
+    Steps& steps = steps_[key];
+    const std::optional<int> after = valueAt(steps, end);
+    steps.erase(steps.lower_bound(first), steps.lower_bound(end));
+    steps[first] = value;
+    steps[end] = after;
   }
 
+  /// The value that all of a range has.
   int get(Key key, const void* pointer, size_t bytes, int otherwise) {
-    const uint64_t allocation = allocationOf(pointer, bytes);
+    const auto [first, end] = placesOf(pointer, bytes);
     const std::lock_guard lock(mutex_);
-    const Records& records = records_[key];
-    const auto next = records.upper_bound(addressOf(pointer));
-    if (next == records.begin()) return otherwise;
-    const Record& record = std::prev(next)->second;
-    const bool applies =
-        record.allocation == allocation && addressOf(pointer) + bytes <= record.end;
-    return applies ? record.value : otherwise;
+    const Steps& steps = steps_[key];
+    const std::optional<int> value = valueAt(steps, first);
+    const bool isEven = std::all_of(steps.upper_bound(first), steps.lower_bound(end),
+                                    [&](const auto& step) { return step.second == value; });
+    return isEven ? value.value_or(otherwise) : otherwise;
   }
 
 private:
-  struct Record {
-    uint64_t allocation, end;
-    int value;
-  };
-  using Records = std::map<uint64_t, Record>; ///< By address.
+  /// An allocation's id and an address, which another allocation may have later.
+  using Place = std::pair<uint64_t, uint64_t>;
+  /// Each value holds up to the next.
+  using Steps = std::map<Place, std::optional<int>>;
 
-  static uint64_t allocationOf(const void* pointer, size_t bytes) {
-    const auto allocation = system().memory().find(addressOf(pointer));
+  static std::optional<int> valueAt(const Steps& steps, Place place) {
+    const auto next = steps.upper_bound(place);
+    return next == steps.begin() ? std::nullopt : std::prev(next)->second;
+  }
+
+  static std::pair<Place, Place> placesOf(const void* pointer, size_t bytes) {
+    const uint64_t address = addressOf(pointer);
+    const auto allocation = system().memory().find(address);
     require(bytes && allocation && allocation->kind == MemoryKind::Managed &&
-            allocation->holds(addressOf(pointer), bytes));
-    return allocation->id;
+            allocation->holds(address, bytes));
+    return {{allocation->id, address}, {allocation->id, address + bytes}};
   }
 
   std::mutex mutex_;
-  std::map<Key, Records> records_;
+  std::map<Key, Steps> steps_;
 };
 
 Advice& advice() {

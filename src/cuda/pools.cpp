@@ -17,7 +17,7 @@ std::shared_ptr<Pool> poolOf(cudaMemPool_t handle) {
 
 device::Device& deviceWithPools(int ordinal) {
   device::Device& device = system().device(ordinal);
-  require(device.board().chip.features.memoryPools, cudaErrorNotSupported);
+  requireOfBoard(device.board().chip.features.memoryPools, "memory pools");
   return device;
 }
 

@@ -44,16 +44,8 @@ void cudaGetDriverEntryPoint(const char* name, void** address, unsigned long lon
   api::cudaGetDriverEntryPointByVersion(name, address, release, flags, status);
 }
 
-void cudaGetExportTable(const void** table, const cudaUUID_t* id) {
-  system();
-  device::check(static_cast<cudaError_t>(::cuGetExportTable(table, id)));
-}
-
-} // namespace heddle::cuda::api
-
 /// These tables are private to NVIDIA's own libraries. Its compilers ask for one, and do without.
-HEDDLE_EXPORT CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/) {
-  using namespace heddle::cuda;
+HEDDLE_EXPORT CUresult heddle_cuGetExportTable(const void** table, const CUuuid* /*id*/) {
   const std::string caller = fileHolding(__builtin_return_address(0));
   return static_cast<CUresult>(invoke({"cuGetExportTable", Api::Driver}, [&] {
     out(table) = nullptr;
@@ -65,3 +57,10 @@ HEDDLE_EXPORT CUresult cuGetExportTable(const void** table, const CUuuid* /*id*/
     refuse(cudaErrorNotSupported);
   }));
 }
+
+void cudaGetExportTable(const void** table, const cudaUUID_t* id) {
+  system();
+  device::check(static_cast<cudaError_t>(heddle_cuGetExportTable(table, id)));
+}
+
+} // namespace heddle::cuda::api

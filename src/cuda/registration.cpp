@@ -70,14 +70,14 @@ Symbol symbolOf(const void* shadow) {
   return symbolOf(*context.module(variable->library), variable->name, cudaErrorInvalidSymbol);
 }
 
-HEDDLE_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
+HEDDLE_EXPORT void** heddle___cudaRegisterFatBinary(void* wrapper) {
   const image::Binary binary{fileHolding(wrapper), wrapper};
   return reinterpret_cast<void**>(new Registration{std::make_shared<device::Library>(binary)});
 }
 
-HEDDLE_EXPORT void __cudaRegisterFatBinaryEnd(void** /*handle*/) {}
+HEDDLE_EXPORT void heddle___cudaRegisterFatBinaryEnd(void** /*handle*/) {}
 
-HEDDLE_EXPORT void __cudaUnregisterFatBinary(void** handle) {
+HEDDLE_EXPORT void heddle___cudaUnregisterFatBinary(void** handle) {
   if (device::System::isForked()) return;
   const std::unique_ptr<Registration> registration(&registrationOf(handle));
   unloadEverywhere(*registration->library);
@@ -85,23 +85,23 @@ HEDDLE_EXPORT void __cudaUnregisterFatBinary(void** handle) {
 
 // These have further parameters, which nvcc fills with what the device code says too.
 
-HEDDLE_EXPORT void __cudaRegisterFunction(void** handle, const char* stub, char* /*name*/,
-                                          const char* name) {
+HEDDLE_EXPORT void heddle___cudaRegisterFunction(void** handle, const char* stub, char* /*name*/,
+                                                 const char* name) {
   registrationOf(handle).add<Kernel>(stub, name);
 }
 
-HEDDLE_EXPORT void __cudaRegisterVar(void** handle, char* shadow, char* /*name*/,
-                                     const char* name) {
+HEDDLE_EXPORT void heddle___cudaRegisterVar(void** handle, char* shadow, char* /*name*/,
+                                            const char* name) {
   registrationOf(handle).add<Variable>(shadow, name);
 }
 
-HEDDLE_EXPORT void __cudaRegisterManagedVar(void** handle, void** pointer, char* /*name*/,
-                                            const char* name) {
+HEDDLE_EXPORT void heddle___cudaRegisterManagedVar(void** handle, void** pointer, char* /*name*/,
+                                                   const char* name) {
   registrationOf(handle).managed.emplace_back(pointer, name);
 }
 
 /// Comes before the host's first use of a managed variable.
-HEDDLE_EXPORT char __cudaInitModule(void** handle) {
+HEDDLE_EXPORT char heddle___cudaInitModule(void** handle) {
   return invoke({"__cudaInitModule"}, [&] { initializeManaged(registrationOf(handle)); }) == 0;
 }
 

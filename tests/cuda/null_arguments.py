@@ -31,6 +31,7 @@ def main(table: str, state: str, first: str = "0") -> None:
             continue
         if state != "uninitialised":
             driver.cuCtxSetCurrent(context)
+            driver.cuCtxSynchronize()  # An earlier call's work would show in a query.
         make = {"i": ctypes.c_void_p, "s": Structure, "p": ctypes.c_void_p}
         if state != "null":
             make["p"] = ctypes.c_char * 4096

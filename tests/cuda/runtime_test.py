@@ -44,6 +44,15 @@ class Scenes(HeddleTest):
         self.assertEqual(result.stdout, "0 2 7 700 7\n", result.stderr)
         self.assertEqual(self.heddle("run", "--gpu", board, scenes, "pools").stdout, "0\n700\n")
 
+    def test_advice_on_part_of_a_range_leaves_the_rest(self) -> None:
+        self.assert_prints(self.heddle("run", scenes, "advice"), "1010\n1111\n")
+
+    def test_a_feature_that_the_board_lacks_is_named(self) -> None:
+        self.assertEqual(
+            self.heddle("run", "--gpu", "gtx280", scenes, "advice").stderr,
+            "heddle: cudaMallocManaged fails, as the GeForce GTX 280 has no managed memory\n",
+        )
+
     def test_devices_can_be_hidden(self) -> None:
         for visible, output in (("1", "0 1\n"), ("", "100 0\n"), ("-1,0", "100 0\n")):
             result = self.heddle(

@@ -98,7 +98,27 @@ void pools() {
   }
 }
 
+void advice() {
+  constexpr size_t page = 1 << 21;
+  char* data;
+  if (cudaMallocManaged(&data, 3 * page) != cudaSuccess) return;
+  const auto show = [&](size_t first, size_t pages) {
+    int isReadMostly;
+    DO(cudaMemRangeGetAttribute(&isReadMostly, 4, cudaMemRangeAttributeReadMostly,
+                                data + first * page, pages * page));
+    printf("%d", isReadMostly);
+  };
+  DO(cudaMemAdvise(data, 3 * page, cudaMemAdviseSetReadMostly, {cudaMemLocationTypeDevice}));
+  for (cudaMemoryAdvise middle : {cudaMemAdviseUnsetReadMostly, cudaMemAdviseSetReadMostly}) {
+    DO(cudaMemAdvise(data + page, page, middle, {cudaMemLocationTypeDevice}));
+    for (size_t first : {0, 1, 2}) show(first, 1);
+    show(0, 3);
+    puts("");
+  }
+}
+
 int main(int, char** argv) {
+  if (!strcmp(argv[1], "advice")) advice();
   if (!strcmp(argv[1], "faults")) faults();
   if (!strcmp(argv[1], "handles")) handles();
   if (!strcmp(argv[1], "per-thread")) perThread();

@@ -20,7 +20,6 @@ target_compile_options(threads_test PRIVATE -O0 -g1 -w -fsanitize=thread)
 target_precompile_headers(threads_test PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled/standard.h)
 target_compile_definitions(threads_test PRIVATE $<TARGET_PROPERTY:heddle_cuda,COMPILE_DEFINITIONS>)
 target_include_directories(threads_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-# The thin library forwards cuGetExportTable to a function of that name, which comes first here.
-target_link_options(threads_test PRIVATE -fsanitize=thread LINKER:--allow-multiple-definition)
+target_link_options(threads_test PRIVATE -fsanitize=thread)
 get_target_property(libraries heddle_cuda LINK_LIBRARIES)
 target_link_libraries(threads_test PRIVATE ${libraries} GTest::gmock GTest::gtest_main)
