@@ -11,6 +11,8 @@ if(NOT CUDAToolkit_ROOT AND EXISTS ${PROJECT_SOURCE_DIR}/.deps/cuda)
   set(CUDAToolkit_ROOT ${PROJECT_SOURCE_DIR}/.deps/cuda) # From scripts/setup.sh
 endif()
 find_package(CUDAToolkit 13 REQUIRED)
+# Only its headers are used. Its folder of libraries would end up in our run-time search paths.
+set_property(TARGET CUDA::toolkit PROPERTY INTERFACE_LINK_DIRECTORIES "")
 find_package(OpenCL)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
@@ -22,3 +24,8 @@ find_package(LLVM REQUIRED CONFIG)
 if(LLVM_VERSION_MAJOR LESS 19)
   message(FATAL_ERROR "Heddle needs LLVM 19 or newer, and ${LLVM_CONFIG} is ${LLVM_VERSION}")
 endif()
+# Debian's LLVM names its library through a link that only the -dev package has.
+get_target_property(configuration LLVM IMPORTED_CONFIGURATIONS)
+get_target_property(library LLVM IMPORTED_LOCATION_${configuration})
+file(REAL_PATH ${library} library)
+set_property(TARGET LLVM PROPERTY IMPORTED_LOCATION_${configuration} ${library})

@@ -1,11 +1,11 @@
 # The installed tree, which can be moved anywhere, and its Debian package.
 install(TARGETS heddle)
-install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY} DESTINATION lib USE_SOURCE_PERMISSIONS)
+install(TARGETS heddle_cuda heddle_shim heddle-codegen libcudart.so.12 libcudart.so.13 libcuda.so.1
+  DESTINATION lib/heddle)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
   DESTINATION share/doc/heddle)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE copyright
   DESTINATION share/doc/heddle)
-install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/heddle RENAME copyright)
 install(FILES ${HEDDLE_CHART_JS_LICENCE} DESTINATION share/doc/heddle RENAME copyright.chart.js)
 
 # Set-up's copy goes with an installation on this machine. It is NVIDIA's, so no package has it.
@@ -13,16 +13,20 @@ install(PROGRAMS ${PROJECT_SOURCE_DIR}/.deps/nvdisasm/bin/nvdisasm DESTINATION l
   COMPONENT nvdisasm OPTIONAL)
 
 # The command describes itself, so these cannot go stale.
-set(kinds man bash zsh)
-set(files man/man1/heddle.1 bash-completion/completions/heddle zsh/vendor-completions/_heddle)
-foreach(kind file IN ZIP_LISTS kinds files)
-  add_custom_command(OUTPUT ${kind} DEPENDS heddle VERBATIM
-    COMMAND ${CMAKE_COMMAND} -E env --unset=HEDDLE_GPU $<TARGET_FILE:heddle> --generate ${kind} > ${kind})
-  cmake_path(GET file PARENT_PATH folder)
-  cmake_path(GET file FILENAME name)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${kind} DESTINATION share/${folder} RENAME ${name})
+foreach(kind man bash zsh)
+  add_custom_command(OUTPUT heddle.${kind} DEPENDS heddle VERBATIM
+    COMMAND env -u HEDDLE_GPU $<TARGET_FILE:heddle> --generate ${kind} > heddle.${kind})
 endforeach()
-add_custom_target(manual ALL DEPENDS ${kinds})
+add_custom_command(OUTPUT heddle.1.gz changelog.gz VERBATIM
+  DEPENDS heddle.man ${PROJECT_SOURCE_DIR}/CHANGELOG.md
+  COMMAND gzip -9nc heddle.man > heddle.1.gz
+  COMMAND gzip -9nc ${PROJECT_SOURCE_DIR}/CHANGELOG.md > changelog.gz)
+add_custom_target(manual ALL DEPENDS heddle.1.gz changelog.gz heddle.bash heddle.zsh)
+set(made ${CMAKE_CURRENT_BINARY_DIR})
+install(FILES ${made}/heddle.1.gz DESTINATION share/man/man1)
+install(FILES ${made}/changelog.gz DESTINATION share/doc/heddle)
+install(FILES ${made}/heddle.bash DESTINATION share/bash-completion/completions RENAME heddle)
+install(FILES ${made}/heddle.zsh DESTINATION share/zsh/vendor-completions RENAME _heddle)
 
 # The CMake package is in the build folder too, which so serves as a prefix.
 include(CMakePackageConfigHelpers)
@@ -38,14 +42,14 @@ set(CPACK_PACKAGE_NAME heddle)
 set(CPACK_PACKAGE_CONTACT "The Heddle developers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "NVIDIA GPU in software")
 set(CPACK_PACKAGE_DESCRIPTION "Runs unmodified CUDA programs on a CPU, finds their memory errors
-and races, and models their timing on NVIDIA's boards. It needs no GPU or driver.")
+and races, and models their timing on NVIDIA's boards. It needs no
+GPU or driver.")
+set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} Heddle Unspecified /)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
   GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# dpkg-shlibdeps misses this one, as it finds the library through a link of the -dev package.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm${LLVM_VERSION_MAJOR})
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS binutils) # addr2line names the host's lines in findings.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cuda-nvcc-13-0 | nvidia-cuda-toolkit, cuda-nvdisasm-13-0")
 set(CPACK_SOURCE_GENERATOR "")

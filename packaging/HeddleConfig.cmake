@@ -35,10 +35,24 @@ function(heddle_wrap_tests command)
   foreach(word IN LISTS ARGV)
     string(APPEND launcher " [==[${word}]==]")
   endforeach()
+  if(command STREQUAL "check")
+    string(APPEND launcher " --quiet") # Some tests are judged by their output.
+  endif()
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/HeddleTests.cmake.in"
     "${CMAKE_BINARY_DIR}/HeddleTests.cmake" @ONLY)
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL
     _heddle_include_in_tests "${CMAKE_SOURCE_DIR}" "${CMAKE_BINARY_DIR}/HeddleTests.cmake")
+
+  # GoogleTest and Catch2 ask a program for its tests through its target's launcher, and the program
+  # may need CUDA even for that.
+  set(variable CMAKE_TEST_LAUNCHER)
+  if(CMAKE_VERSION VERSION_LESS 3.29)
+    set(variable CMAKE_CROSSCOMPILING_EMULATOR)
+  endif()
+  if(NOT ${variable})
+    string(REGEX MATCH "--gpu[;=][^;]+" board "${ARGV}")
+    set(${variable} "${program}" run ${board} PARENT_SCOPE)
+  endif()
 endfunction()
 
 cmake_policy(POP)

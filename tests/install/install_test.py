@@ -77,6 +77,10 @@ class Installed(HeddleTest):
         self.assertNotRegex(depends, "cuda|nvidia")
         self.assertEqual(list(UNPACKED.rglob("nvdisasm")), [])
 
+    def test_libraries_are_not_sought_in_the_checkout_or_the_toolkit(self) -> None:
+        entries = run("readelf", "--dynamic", *(UNPACKED / "usr/lib/heddle").iterdir())
+        self.assertEqual(set(re.findall(r"PATH.*\[(.*)\]", entries)), {"$ORIGIN"})
+
     def complete(self, *words: str) -> list[str]:
         script = (
             'source "$0"; COMP_WORDS=(heddle "$@") COMP_CWORD=$#; _heddle; echo ${COMPREPLY[*]}'
@@ -85,7 +89,7 @@ class Installed(HeddleTest):
         return run("bash", "-c", script, completions, *words).split()
 
     def test_man_page_and_completions_have_every_command_and_option(self) -> None:
-        page = (UNPACKED / "usr/share/man/man1/heddle.1").read_text().replace("\\-", "-")
+        page = run("zcat", UNPACKED / "usr/share/man/man1/heddle.1.gz").replace("\\-", "-")
         zsh = (UNPACKED / "usr/share/zsh/vendor-completions/_heddle").read_text()
         commands = re.findall(r"^  (\w+) ", self.heddle("--help").stdout, re.MULTILINE)
         self.assertIn("run", commands)
@@ -102,6 +106,7 @@ class Installed(HeddleTest):
     def test_completes_boards(self) -> None:
         self.assertEqual(self.complete("run", "--gpu", "gtx2"), ["gtx280", "gtx295"])
         self.assertEqual(self.complete("check", "--gpu", "=", "h1"), ["h100"])
+        self.assertEqual(self.complete("compare", "--gpu", "t4,h1"), ["t4,h100"])
         self.assertEqual(self.complete("run", "ap"), [])
 
 
