@@ -40,7 +40,15 @@ void readPtx(const std::string& text) {
   std::vector<std::string> warnings;
   const ir::Module module = ptx::parse(text, "input", &warnings);
   mustPass([&] { ir::verify(module); });
-  extractKernels(module);
+  const arch::Architecture target{module.target};
+  if (!isImplemented(target)) return extractKernels(module);
+  const std::string cubin = writeCubin(assembler::assemble(module, {target}));
+  mustPass([&] {
+    const assembler::Cubin stored = assembler::readCubin(cubin, "output");
+    const ir::Module lifted = lift(stored);
+    for (uint32_t index = 0; index < stored.code.size(); ++index)
+      if (!stored.code[index].instructions.empty()) lifted.body(index);
+  });
 }
 
 void readDeviceCode(std::string_view bytes) {
