@@ -44,8 +44,12 @@ ElfFile::ElfFile(std::string_view bytes, bool isMapped) : bytes_(bytes), isMappe
   if (header.empty() || std::memcmp(header[0].e_ident, ELFMAG, SELFMAG) != 0 ||
       header[0].e_ident[EI_CLASS] != ELFCLASS64)
     return;
-  sections_ = array<Elf64_Shdr>(header[0].e_shoff, header[0].e_shnum);
-  sectionNames_ = contents(header[0].e_shstrndx);
+  const Elf64_Ehdr& file = header[0];
+  const auto first = array<Elf64_Shdr>(file.e_shoff, 1);
+  if (file.e_shoff == 0 || first.empty()) return;
+  // The first section holds these two numbers if they are too large for the file's header.
+  sections_ = array<Elf64_Shdr>(file.e_shoff, file.e_shnum != 0 ? file.e_shnum : first[0].sh_size);
+  sectionNames_ = contents(file.e_shstrndx != SHN_XINDEX ? file.e_shstrndx : first[0].sh_link);
 }
 
 ElfFile::~ElfFile() {

@@ -44,12 +44,13 @@ bool replaceFile(const std::string& path, std::string_view bytes, unsigned permi
 
 void writeFile(const std::string& path, std::string_view bytes) {
   struct stat status{};
+  const bool exists = lstat(path.c_str(), &status) == 0;
   bool written = false;
-  if (lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+  if (exists && !S_ISREG(status.st_mode)) {
     const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
     written = file && file.writeAll(bytes);
   } else {
-    written = replaceFile(path, bytes, 0666);
+    written = replaceFile(path, bytes, exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE);
   }
   if (!written) fail("cannot write {}: {}", path, strerror(errno));
 }

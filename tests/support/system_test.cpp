@@ -39,6 +39,15 @@ TEST(Files, WritingReplacesAFileAndGoesThroughALink) {
   EXPECT_EQ(filesIn(folder.path()).size(), 2);
 }
 
+TEST(Files, APrivateFileStaysPrivate) {
+  const TemporaryFolder folder;
+  constexpr fs::perms owners = fs::perms::owner_read | fs::perms::owner_write;
+  writeFile(folder / "file", "old");
+  fs::permissions(folder / "file", owners);
+  writeFile(folder / "file", "new");
+  EXPECT_EQ(fs::status(folder / "file").permissions(), owners);
+}
+
 TEST(Files, ErrorsNameThePathAndTheCause) {
   const TemporaryFolder folder;
   EXPECT_THAT([&] { readFile(folder / "absent"); },
@@ -73,6 +82,15 @@ TEST(ElfFile, ReadsAnExecutableAndNothingOfATruncatedOne) {
     writeFile(folder / "cut", bytes.substr(0, size));
     EXPECT_EQ(ElfFile((folder / "cut").c_str()).section(".interp"), "");
   }
+}
+
+TEST(ElfFile, ReadsMoreSectionsThanItsHeaderCanCount) {
+  const TemporaryFolder folder;
+  std::string source;
+  for (unsigned index = 0; index < 70'000; ++index)
+    source += fmt::format(".section s{0}\n.ascii \"{0}\"\n", index);
+  ASSERT_EQ(runProcess({"as", "-o", folder / "many.o"}, {.input = source}).errors, "");
+  EXPECT_EQ(ElfFile((folder / "many.o").c_str()).section("s69999"), "69999");
 }
 
 struct Cache : testing::Test {
