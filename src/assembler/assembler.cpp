@@ -44,10 +44,9 @@ uint32_t kernelRegisterLimit(const ir::Declaration& kernel, const arch::Chip& ch
 }
 
 /// A device function is assembled once, so it keeps to the limit of every kernel.
-uint32_t registerLimit(const ir::Module& module, uint32_t index, const arch::Chip& chip,
-                       const Options& options) {
-  uint32_t limit = kernelRegisterLimit(module.functions[index], chip, options);
-  if (module.functions[index].isKernel) return limit;
+uint32_t calleeRegisterLimit(const ir::Module& module, const Options& options) {
+  const arch::Chip& chip = arch::referenceChip(options.target);
+  uint32_t limit = chip.registers.perThread;
   for (const ir::Declaration& kernel : module.functions)
     if (kernel.isKernel) limit = std::min(limit, kernelRegisterLimit(kernel, chip, options));
   return limit;
@@ -157,9 +156,9 @@ Usage totalUsage(uint32_t kernel, CodeOf codeOf) {
   return total;
 }
 
-} // namespace
-
-Code assembleFunction(const ir::Module& module, uint32_t index, const Options& options) {
+/// `calleeLimit` is worked out when a device function first needs it.
+Code assembleFunction(const ir::Module& module, uint32_t index, const Options& options,
+                      std::optional<uint32_t>& calleeLimit) {
   const ir::Declaration& declaration = module.functions[index];
   if (declaration.linkage == ir::Linkage::External) return {};
   const arch::Chip& chip = arch::referenceChip(options.target);
@@ -170,7 +169,12 @@ Code assembleFunction(const ir::Module& module, uint32_t index, const Options& o
   std::vector<uint32_t> callees = restoreIndices(kernel);
   const uint32_t barriers = barriersOf(kernel.entry(), chip);
 
-  Code code = compile(kernel, chip, registerLimit(module, index, chip, options));
+  uint32_t limit = kernelRegisterLimit(declaration, chip, options);
+  if (!declaration.isKernel) {
+    if (!calleeLimit) calleeLimit = calleeRegisterLimit(module, options);
+    limit = std::min(limit, *calleeLimit);
+  }
+  Code code = compile(kernel, chip, limit);
   code.callees = std::move(callees);
   code.sharedVariables = kernel.sharedVariables;
   code.usage.barriers = barriers;
@@ -180,6 +184,13 @@ Code assembleFunction(const ir::Module& module, uint32_t index, const Options& o
         std::max(code.usage.parameterBytes, parameter.offset + parameter.bytes);
   checkLimits(module, declaration, code.usage, chip);
   return code;
+}
+
+} // namespace
+
+Code assembleFunction(const ir::Module& module, uint32_t index, const Options& options) {
+  std::optional<uint32_t> calleeLimit;
+  return assembleFunction(module, index, options, calleeLimit);
 }
 
 Cubin assemble(const ir::Module& module, const Options& options) {
@@ -197,12 +208,13 @@ Cubin assemble(const ir::Module& module, const Options& options) {
 Cubin assemble(const ir::Module& module, std::vector<uint32_t> functions, const Options& options) {
   Cubin cubin{options.target, module, std::vector<Code>(module.functions.size())};
   cubin.module.body = nullptr;
+  std::optional<uint32_t> calleeLimit;
   while (!functions.empty()) {
     const uint32_t index = functions.back();
     functions.pop_back();
     Code& code = cubin.code[index];
     if (!code.instructions.empty()) continue;
-    code = assembleFunction(module, index, options);
+    code = assembleFunction(module, index, options, calleeLimit);
     functions.insert(functions.end(), code.callees.begin(), code.callees.end());
   }
   return cubin;
@@ -214,9 +226,10 @@ Usage usageOf(const Cubin& cubin, uint32_t kernel) {
 
 Usage usageOf(const ir::Module& module, uint32_t kernel, const Options& options) {
   std::map<uint32_t, Code> assembled;
+  std::optional<uint32_t> calleeLimit;
   return totalUsage(kernel, [&](uint32_t index) -> const Code& {
     const auto [entry, isNew] = assembled.try_emplace(index);
-    if (isNew) entry->second = assembleFunction(module, index, options);
+    if (isNew) entry->second = assembleFunction(module, index, options, calleeLimit);
     return entry->second;
   });
 }

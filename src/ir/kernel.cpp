@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace heddle::ir {
 namespace {
@@ -108,34 +109,34 @@ private:
   }
 
   void resolveAddresses(Function& code) {
+    const auto takesAddress = [](const Instruction& at) { return at.op == Op::VariableAddress; };
     for (Block& block : code.blocks) {
-      for (size_t position = 0; position < block.instructions.size(); ++position) {
-        Instruction& instruction = block.instructions[position];
-        if (instruction.op != Op::VariableAddress) continue;
-        const auto shared = sharedAddresses_.find(instruction.index);
-        if (shared == sharedAddresses_.end()) {
-          instruction.index = symbolOf(false, instruction.index);
-          continue;
-        }
-        const unsigned bits = code.bits(instruction.result());
-        instruction.sources = {code.constant(bits, shared->second + instruction.offset)};
-        static_cast<Operation&>(instruction) = {.op = Op::Move, .type = integerType(bits)};
-        if (addsRanks_) addRank(code, block, position);
+      if (std::ranges::none_of(block.instructions, takesAddress)) continue;
+      Builder builder(code, block.instructions);
+      for (Instruction& instruction : std::exchange(block.instructions, {})) {
+        if (takesAddress(instruction)) resolveAddress(builder, instruction);
+        block.instructions.push_back(std::move(instruction));
       }
     }
   }
 
-  /// To the shared address that an instruction moves.
-  static void addRank(Function& code, Block& block, size_t position) {
-    Instruction& move = block.instructions[position];
-    std::vector<Instruction> added;
-    Builder builder(code, added);
-    builder.location = move.location;
-    const Value rank = builder.special(SpecialRegister::ClusterRank);
-    const Value start = builder.resize(builder.binary(Op::Shl, rank, rankShift), bitsOf(move.type));
-    move.sources[0] = builder.binary(Op::Add, start, move.sources[0]);
-    block.instructions.insert(block.instructions.begin() + ptrdiff_t(position), added.begin(),
-                              added.end());
+  /// Appends what has to come before `instruction`.
+  void resolveAddress(Builder& builder, Instruction& instruction) {
+    const auto shared = sharedAddresses_.find(instruction.index);
+    if (shared == sharedAddresses_.end()) {
+      instruction.index = symbolOf(false, instruction.index);
+      return;
+    }
+    const unsigned bits = builder.function.bits(instruction.result());
+    Value address = builder.constant(bits, shared->second + instruction.offset);
+    if (addsRanks_) {
+      builder.location = instruction.location;
+      const Value rank = builder.special(SpecialRegister::ClusterRank);
+      const Value start = builder.resize(builder.binary(Op::Shl, rank, rankShift), bits);
+      address = builder.binary(Op::Add, start, address);
+    }
+    instruction.sources = {address};
+    static_cast<Operation&>(instruction) = {.op = Op::Move, .type = integerType(bits)};
   }
 
   const Module& module_;

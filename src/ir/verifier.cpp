@@ -124,6 +124,7 @@ public:
     for (const Value parameter : function_.parameters)
       if (!isValid(parameter) || function_.isConstant(parameter))
         fail("invalid IR: a parameter is not a register");
+    checkEdges();
     for (block_ = 0; block_ < function_.blocks.size(); ++block_) checkBlock();
     if (form_ == Form::Ssa) checkDominance();
   }
@@ -147,8 +148,6 @@ private:
     instruction_ = nullptr;
     require(!block.instructions.empty(), "the block is empty");
     require(block_ != 0 || block.predecessors.empty(), "the entry has a predecessor");
-    checkEdges(block.successors, &Block::predecessors);
-    checkEdges(block.predecessors, &Block::successors);
 
     bool isAfterPhis = false;
     for (const Instruction& instruction : block.instructions) {
@@ -172,10 +171,17 @@ private:
             "the block has the wrong number of successors");
   }
 
-  void checkEdges(const std::vector<BlockId>& ends, std::vector<BlockId> Block::* back) const {
-    for (const BlockId end : ends) {
-      require(end < function_.blocks.size(), "an edge leads to no block");
-      require(std::ranges::count(function_.blocks[end].*back, block_) == 1,
+  void checkEdges() {
+    const std::vector<Block>& blocks = function_.blocks;
+    Graph graph;
+    for (block_ = 0; block_ < blocks.size(); ++block_)
+      for (const BlockId to : graph.emplace_back(blocks[block_].successors))
+        require(to < blocks.size(), "an edge leads to no block");
+    const Graph sources = reversed(graph);
+    for (block_ = 0; block_ < blocks.size(); ++block_) {
+      std::vector<BlockId> recorded = blocks[block_].predecessors;
+      std::ranges::sort(recorded);
+      require(recorded == sources[block_] && std::ranges::adjacent_find(recorded) == recorded.end(),
               "an edge must be recorded once at each end");
     }
   }

@@ -149,6 +149,19 @@ TEST(Passes, TakeAChainOfBlocksTooLongForRecursion) {
             10'000);
 }
 
+TEST(Passes, GiveAJoinFewPredecessorsAndKeepItsLoop) {
+  std::string body = "TOP:";
+  for (int i = 0; i < 600; ++i)
+    body += fmt::format("add.u32 %x, %x, %a; setp.eq.u32 %q, %x, {}; @%q bra {};\n", i,
+                        i % 2 ? "TOP" : "END");
+  const Kernel kernel = prepared(body + "END:");
+  const Function& function = kernel.entry();
+  for (const Block& block : function.blocks) ASSERT_LE(block.predecessors.size(), 256);
+  const LoopForest forest(function, DominatorTree::dominators(function));
+  EXPECT_EQ(forest.loops().size(), 1);
+  EXPECT_THAT(forest.irreducibleEntries(), testing::IsEmpty());
+}
+
 TEST(Fold, IsExactAtTheEdges) {
   const auto fold = [](Op op, Type type, uint64_t a, uint64_t b) {
     return foldInteger({.op = op, .type = type}, std::array{a, b});

@@ -47,14 +47,17 @@ private:
 
   /// Whether an instruction that has already been hoisted does the same.
   bool mergeWithHoisted(const ir::Instruction& instruction) {
-    const auto twin = std::ranges::find_if(hoisted_, [&](const ir::Instruction& other) {
-      return other.sources == instruction.sources && other.guard == instruction.guard &&
-             !body_.formOf(other).steps.empty() && body_.formOf(other) == body_.formOf(instruction);
+    const auto [first, last] = bySources_.equal_range(instruction.sources);
+    const auto found = std::find_if(first, last, [&](const auto& entry) {
+      const ir::Instruction& other = hoisted_[entry.second];
+      return other.guard == instruction.guard && !body_.formOf(other).steps.empty() &&
+             body_.formOf(other) == body_.formOf(instruction);
     });
-    if (twin == hoisted_.end()) return false;
-    for (size_t i = 0; i < twin->results.size(); ++i) {
-      replacements_[instruction.results[i].id] = twin->results[i];
-      uses_[twin->results[i].id] += uses_[instruction.results[i].id];
+    if (found == last) return false;
+    const ir::Instruction& twin = hoisted_[found->second];
+    for (size_t i = 0; i < twin.results.size(); ++i) {
+      replacements_[instruction.results[i].id] = twin.results[i];
+      uses_[twin.results[i].id] += uses_[instruction.results[i].id];
     }
     return true;
   }
@@ -81,6 +84,7 @@ private:
       if (invariant && mergeWithHoisted(instruction)) continue;
       if (invariant && reserveRegisters(instruction)) {
         for (const Value result : instruction.results) homes_[result.id] = preheader;
+        bySources_.emplace(instruction.sources, hoisted_.size());
         hoisted_.push_back(std::move(instruction));
       } else {
         blocks_[block].instructions.push_back(std::move(instruction));
@@ -105,6 +109,7 @@ private:
         hoistFrom(loop, block, preheader);
     }
     insertBeforeTerminator(blocks_[preheader], std::exchange(hoisted_, {}));
+    bySources_.clear();
     for (size_t i = 0; i < files.size(); ++i)
       for (const BlockId block : loop.blocks)
         pressures_[i][block] += std::max(initialRoom[i] - room_[i], 0);
@@ -121,6 +126,7 @@ private:
   std::vector<Value> replacements_;
   std::vector<ir::Instruction> hoisted_; ///< From the loop in hand,
   std::array<int, 2> room_{};            ///< which can spare this many more registers.
+  std::multimap<std::vector<Value>, size_t> bySources_; ///< Positions in `hoisted_`.
 };
 
 } // namespace

@@ -183,7 +183,7 @@ private:
   std::vector<uint32_t> heights_; ///< The longest path of latencies to the block's end.
   std::vector<uint64_t> readyAt_;
   std::vector<Waiting> window_;
-  std::array<uint64_t, static_cast<size_t>(arch::Unit::Control) + 1> unitFreeAt_{};
+  std::array<uint64_t, arch::unitCount> unitFreeAt_{};
   uint64_t now_ = 0;
   uint32_t issuedNow_ = 0;
 };

@@ -9,6 +9,42 @@
 namespace heddle::ir {
 namespace {
 
+/// Finding an edge among a block's predecessors is a search, and passes do that for every edge.
+constexpr size_t fanInLimit = 256;
+
+/// Leads the edges from `sources` to `join` through a tree of new blocks, and returns its top.
+std::vector<BlockId> funnel(Function& function, std::vector<BlockId> sources, BlockId join) {
+  while (sources.size() > fanInLimit) {
+    std::vector<BlockId> funnels;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (i % fanInLimit == 0) {
+        const Instruction jump = makeJump(function.blocks[sources[i]].terminator().location);
+        function.blocks[funnels.emplace_back(function.newBlock())] = {{jump}, {join}};
+      }
+      std::ranges::replace(function.blocks[sources[i]].successors, join, funnels.back());
+      function.blocks[funnels.back()].predecessors.push_back(sources[i]);
+    }
+    sources = std::move(funnels);
+  }
+  return sources;
+}
+
+/// The blocks are sorted and have no phis. Back edges stay apart from the others, so that each loop
+/// keeps its header. Returns whether it added any block.
+bool limitFanIn(Function& function) {
+  const size_t blockCount = function.blocks.size();
+  for (BlockId join = 0; join < blockCount; ++join) {
+    if (function.blocks[join].predecessors.size() <= fanInLimit) continue;
+    std::vector<BlockId> entries, latches;
+    for (const BlockId from : function.blocks[join].predecessors)
+      (from < join ? entries : latches).push_back(from);
+    entries = funnel(function, std::move(entries), join);
+    std::ranges::copy(funnel(function, std::move(latches), join), std::back_inserter(entries));
+    function.blocks[join].predecessors = std::move(entries);
+  }
+  return function.blocks.size() != blockCount;
+}
+
 Graph dominanceFrontiers(const Function& function, const DominatorTree& dominators) {
   Graph frontiers(function.blocks.size());
   for (BlockId join = 0; join < function.blocks.size(); ++join) {
@@ -199,6 +235,7 @@ private:
 
 void buildSsa(Function& function) {
   sortBlocks(function);
+  if (limitFanIn(function)) sortBlocks(function);
   SsaBuilder(function).run();
 }
 
