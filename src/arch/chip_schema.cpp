@@ -7,7 +7,6 @@
 #include "support/text.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace heddle::arch {
 namespace {
@@ -19,7 +18,7 @@ constexpr Range anyInt{0, intMax}, positiveInt{1, intMax};
 
 constexpr std::array<std::string_view, 5> familyNames = {"tesla", "fermi", "kepler", "maxwell",
                                                          "volta"};
-constexpr std::array<std::string_view, 8> unitNames = {
+constexpr std::array<std::string_view, unitCount> unitNames = {
     "core", "integer", "fp64", "special", "tensor", "load_store", "texture", "control"};
 constexpr std::array<std::string_view, opClassCount> opClassNames = {
     "move",      "int_add", "int_compare", "int_multiply", "shift",          "logic",
@@ -195,9 +194,6 @@ void checkChip(const Chip& chip, const SettingsReader& reader) {
                            std::string_view why) {
     if (value < least) reader.refuse(key, fmt::format("must be at least {} for {}", least, why));
   };
-  const auto powerOfTwo = [&](std::string_view key, uint32_t value) {
-    if (!std::has_single_bit(value)) reader.refuse(key, "must be a power of two");
-  };
   if (chip.limits.threadsPerBlock % warpSize != 0)
     reader.refuse("limits.threads_per_block", "must be a multiple of the warp's 32 threads");
   if (chip.isa.addressBits % 32 != 0) reader.refuse("isa.address_bits", "must be 32 or 64");
@@ -212,11 +208,11 @@ void checkChip(const Chip& chip, const SettingsReader& reader) {
       "shared.per_sm", chip.shared.perSm,
       roundUp(chip.shared.perBlockOptIn + chip.shared.reservedPerBlock, chip.shared.allocationUnit),
       "the largest block that shared.per_block and shared.per_block_opt_in allow");
-  powerOfTwo("shared.banks", chip.shared.banks);
-  powerOfTwo("shared.bank_bytes", chip.shared.bankBytes);
-  powerOfTwo("texture.alignment", chip.texture.alignment);
-  powerOfTwo("texture.pitch_alignment", chip.texture.pitchAlignment);
-  powerOfTwo("surface.alignment", chip.surface.alignment);
+  reader.requirePowerOfTwo("shared.banks", chip.shared.banks);
+  reader.requirePowerOfTwo("shared.bank_bytes", chip.shared.bankBytes);
+  reader.requirePowerOfTwo("texture.alignment", chip.texture.alignment);
+  reader.requirePowerOfTwo("texture.pitch_alignment", chip.texture.pitchAlignment);
+  reader.requirePowerOfTwo("surface.alignment", chip.surface.alignment);
   checkMicroarchitecture(chip, reader);
 }
 

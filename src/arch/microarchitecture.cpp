@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include <bit>
-
 namespace heddle::arch {
 namespace {
 
@@ -203,22 +201,19 @@ Microarchitecture readMicroarchitecture(SettingsReader& reader) {
 void checkMicroarchitecture(const Chip& chip, const SettingsReader& reader) {
   constexpr uint32_t warpsPerScheduler = 64;
   const Microarchitecture& micro = *chip.micro;
-  const auto powerOfTwo = [&](std::string_view key, uint32_t value) {
-    if (!std::has_single_bit(value)) reader.refuse(key, "must be a power of two");
-  };
-  powerOfTwo("shared.lanes", micro.banks.lanes);
-  powerOfTwo("l1.fetch_bytes", micro.l1.fetchBytes);
-  powerOfTwo("l2.fetch_bytes", micro.l2.fetchBytes);
-  powerOfTwo("dram.interleave", micro.dram.interleaveBytes);
-  powerOfTwo("dram.hash_span", micro.dram.hashSpanBytes);
-  powerOfTwo("dram.row_bytes", micro.dram.rowBytes);
-  powerOfTwo("dram.burst_bytes", micro.dram.burstBytes);
+  reader.requirePowerOfTwo("shared.lanes", micro.banks.lanes);
+  reader.requirePowerOfTwo("l1.fetch_bytes", micro.l1.fetchBytes);
+  reader.requirePowerOfTwo("l2.fetch_bytes", micro.l2.fetchBytes);
+  reader.requirePowerOfTwo("dram.interleave", micro.dram.interleaveBytes);
+  reader.requirePowerOfTwo("dram.hash_span", micro.dram.hashSpanBytes);
+  reader.requirePowerOfTwo("dram.row_bytes", micro.dram.rowBytes);
+  reader.requirePowerOfTwo("dram.burst_bytes", micro.dram.burstBytes);
   for (const auto& [table, levels] :
        {std::pair("constant_cache", &micro.constantCaches),
         std::pair("instruction_cache", &micro.instructionCaches), std::pair("tlb", &micro.tlbs)}) {
     if (levels->empty()) reader.refuse(table + std::string(".lines"), "must list a level");
     for (const CacheLevel& level : *levels)
-      powerOfTwo(table + std::string(".line_bytes"), level.lineBytes);
+      reader.requirePowerOfTwo(table + std::string(".line_bytes"), level.lineBytes);
   }
   if (chip.sm.warps > warpsPerScheduler * chip.sm.schedulers)
     reader.refuse("sm.warps", "must be at most 64 for each of sm.schedulers");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
@@ -86,6 +87,10 @@ void SettingsReader::finish() const {
   if (!firstMissing_.empty())
     fail("{}: '{}' is not set; set it, or start from another board with `base = \"NAME\"`",
          subject_, firstMissing_);
+}
+
+void SettingsReader::requirePowerOfTwo(std::string_view key, uint32_t value) const {
+  if (!std::has_single_bit(value)) refuse(key, "must be a power of two");
 }
 
 void SettingsReader::refuse(std::string_view key, std::string_view reason) const {

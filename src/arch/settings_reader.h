@@ -29,6 +29,7 @@ public:
 
   /// Refuses keys that nothing has read, and then those that were needed and not set.
   void finish() const;
+  void requirePowerOfTwo(std::string_view key, uint32_t value) const;
   /// Refuses the value of `key`, which `reason` follows in the message.
   [[noreturn]] void refuse(std::string_view key, std::string_view reason) const;
 

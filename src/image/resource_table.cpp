@@ -4,10 +4,9 @@
 #include "image/bytes.h"
 #include "image/machine_code.h"
 #include "image/nvidia_cubin.h"
+#include "sass/tools.h"
 #include "support/digest.h"
 #include "support/disk_cache.h"
-#include "support/files.h"
-#include "support/process.h"
 
 namespace heddle::image {
 namespace {
@@ -78,21 +77,15 @@ KernelResources ResourceTable::fromPtx(uint32_t kernel) {
 
 std::optional<KernelResources> ResourceTable::fromPtxas(const std::string& name,
                                                         const assembler::Options& options) const {
-  const std::optional<std::string> ptxas = findProgram("ptxas");
-  if (!ptxas || chip_.architecture < arch::lowestInNvcc || choice_.ptx.size() != 1)
-    return std::nullopt;
-  const TemporaryFolder folder;
-  writeFile(folder / "in.ptx", choice_.ptx[0]->contents());
-  std::vector<std::string> command = {*ptxas,
-                                      "-arch=" + options.target.realName(),
-                                      "--entry=" + name,
-                                      folder / "in.ptx",
-                                      "-o",
-                                      folder / "out.cubin"};
-  if (options.maxRegisters != 0)
-    command.push_back(fmt::format("--maxrregcount={}", options.maxRegisters));
-  if (runProcess(command).status != 0) return std::nullopt;
-  return NvidiaCubin(readFile(folder / "out.cubin")).kernelResources()[name];
+  if (chip_.architecture < arch::lowestInNvcc || choice_.ptx.size() != 1) return std::nullopt;
+  std::string flags = "--entry=" + name;
+  if (options.maxRegisters != 0) flags += fmt::format(" --maxrregcount={}", options.maxRegisters);
+  try {
+    return NvidiaCubin(sass::assemblePtx(choice_.ptx[0]->contents(), options.target, flags))
+        .kernelResources()[name];
+  } catch (const Error&) {
+    return std::nullopt; // ptxas is missing, or refuses the PTX.
+  }
 }
 
 } // namespace heddle::image

@@ -1,11 +1,11 @@
 #include "ir/matrix.h"
 
+#include "support/dim3.h"
+
 #include <algorithm>
 
 namespace heddle::ir {
 namespace {
-
-constexpr unsigned warpLanes = 32;
 
 /// Volta's shape, in which eight lanes share each of four products.
 bool isQuadPair(const Fragment& fragment) {
@@ -38,7 +38,7 @@ unsigned Fragment::columns() const {
 }
 
 unsigned Fragment::distinctRegisters() const {
-  return rows() * columns() / (isQuadPair(*this) ? 8 : warpLanes) / elementsPerRegister();
+  return rows() * columns() / (isQuadPair(*this) ? 8 : warpSize) / elementsPerRegister();
 }
 
 unsigned Fragment::registers() const {

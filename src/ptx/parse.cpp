@@ -1,5 +1,6 @@
 #include "ptx/parse.h"
 
+#include "ir/analysis/cycles.h"
 #include "ptx/lower/body.h"
 #include "ptx/lower/tesla_floats.h"
 
@@ -63,32 +64,17 @@ unsigned inferAddressBits(const Outline& outline) {
   return 64;
 }
 
-/// 1.x has no stack. `callees` has the functions that each function calls.
-void refuseRecursion(const Outline& outline, const std::vector<std::vector<uint32_t>>& callees) {
-  enum class State : uint8_t { New, Active, Done };
-  std::vector<State> states(callees.size());
-  std::vector<std::pair<uint32_t, size_t>> path;
-  for (uint32_t root = 0; root < callees.size(); ++root) {
-    if (states[root] == State::New) path.emplace_back(root, 0);
-    while (!path.empty()) {
-      auto& [caller, next] = path.back();
-      states[caller] = next < callees[caller].size() ? State::Active : State::Done;
-      if (states[caller] == State::Done) {
-        path.pop_back();
-        continue;
-      }
-      const uint32_t callee = callees[caller][next++];
-      if (states[callee] == State::Active)
-        outline.functions[callee].code->fail("the recursion of {} {}",
-                                             quoted(outline.module.functions[callee].name),
-                                             shortfall({20}, outline.functions[callee].target));
-      if (states[callee] == State::New) path.emplace_back(callee, 0);
-    }
-  }
+/// 1.x has no stack.
+void refuseRecursion(const Outline& outline, const ir::Graph& callees) {
+  const std::vector<bool> isRecursive = ir::findCycles(callees);
+  for (size_t index = 0; index < callees.size(); ++index)
+    if (const FunctionOutline& function = outline.functions[index]; isRecursive[index])
+      function.code->fail("the recursion of {} {}", quoted(outline.module.functions[index].name),
+                          shortfall({20}, function.target));
 }
 
 void checkFunctions(const Outline& outline, std::vector<std::string>& warnings) {
-  std::vector<std::vector<uint32_t>> callees(outline.functions.size());
+  ir::Graph callees(outline.functions.size());
   for (uint32_t index = 0; index < outline.functions.size(); ++index) {
     if (!outline.functions[index].code) continue;
     for (const ir::Block& block : lower(outline, index, &warnings).blocks)

@@ -1,4 +1,4 @@
-#include "ir/analysis/traversal.h"
+#include "ir/analysis/cycles.h"
 #include "ir/edit.h"
 #include "ir/passes/passes.h"
 #include "support/bits.h"
@@ -21,30 +21,13 @@ size_t sizeOf(const Function& function) {
   return size;
 }
 
-std::vector<uint32_t> calleesOf(const Function& function) {
-  std::vector<uint32_t> callees;
-  for (const Block& block : function.blocks)
-    for (const Instruction& instruction : block.instructions)
-      if (instruction.op == Op::Call) callees.push_back(instruction.index);
-  return callees;
-}
-
-/// The functions on a cycle of direct calls, by Kosaraju's algorithm.
-std::vector<bool> findRecursive(const Kernel& kernel) {
-  Graph calls;
-  for (const Kernel::Routine& routine : kernel.functions) calls.push_back(calleesOf(routine.code));
-  std::vector<uint32_t> order;
-  std::vector<bool> marked(calls.size()), recursive(calls.size());
-  for (uint32_t root = 0; root < calls.size(); ++root) appendPostOrder(calls, root, marked, order);
-  const Graph callers = reversed(calls);
-  marked.assign(calls.size(), false);
-  for (auto root = order.rbegin(); root != order.rend(); ++root) {
-    std::vector<uint32_t> component;
-    appendPostOrder(callers, *root, marked, component);
-    for (const uint32_t member : component)
-      recursive[member] = component.size() > 1 || std::ranges::count(calls[member], member) != 0;
-  }
-  return recursive;
+Graph callGraph(const Kernel& kernel) {
+  Graph calls(kernel.functions.size());
+  for (size_t caller = 0; caller < calls.size(); ++caller)
+    for (const Block& block : kernel.functions[caller].code.blocks)
+      for (const Instruction& instruction : block.instructions)
+        if (instruction.op == Op::Call) calls[caller].push_back(instruction.index);
+  return calls;
 }
 
 bool fits(const Function& caller, const Instruction& call, const Declaration& callee) {
@@ -135,7 +118,8 @@ private:
 /// Works from the caller down, so the cost is that of the code which results.
 class Inliner {
 public:
-  explicit Inliner(const Kernel& kernel) : kernel_(kernel), recursive_(findRecursive(kernel)) {
+  explicit Inliner(const Kernel& kernel)
+      : kernel_(kernel), recursive_(findCycles(callGraph(kernel))) {
     for (const Kernel::Routine& routine : kernel.functions) {
       sizes_.push_back(sizeOf(routine.code));
       budget_ += sizes_.back();

@@ -51,6 +51,14 @@ Value isNonzero(Statement& statement, Value a) {
                            statement.constant(statement.function.bits(a), 0));
 }
 
+bool takeClamps(Statement& statement) {
+  return statement.require<bool>("mode", {{"clamp", true}, {"wrap", false}});
+}
+
+Value limitCount(Statement& statement, Value count, bool clamps) {
+  return clamps ? statement.binary(Op::Min, count, 32) : statement.binary(Op::And, count, 31);
+}
+
 Type elementOf(Type type) {
   if (type == F16x2) return F16;
   return type == BF16x2 ? BF16 : type;

@@ -22,6 +22,11 @@ ir::Value clampTo(Statement& statement, ir::Value a, unsigned bits, bool isSigne
 ir::Value absoluteDifference(Statement& statement, ir::Value a, ir::Value b, bool isSigned);
 ir::Value isNonzero(Statement& statement, ir::Value a);
 
+/// Takes .clamp or .wrap, and says whether it was the first.
+bool takeClamps(Statement& statement);
+/// A shift, position or width in a word: clamped to 32, or else wrapped.
+ir::Value limitCount(Statement& statement, ir::Value count, bool clamps);
+
 /// The type of each half of a packed type, or else `type` itself.
 ir::Type elementOf(ir::Type type);
 /// The halves of a value of a packed type, lowest first, or else the value itself.

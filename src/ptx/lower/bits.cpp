@@ -19,10 +19,6 @@ Type takeBits(Statement& statement, std::initializer_list<Type> allowed) {
   return ir::integerType(bitsOf(type), isSigned(type));
 }
 
-bool takeClamps(Statement& statement) {
-  return statement.require<bool>("mode", {{"clamp", true}, {"wrap", false}});
-}
-
 template <Op op>
 void logic(Statement& statement) {
   lowerDirectly(statement, {.op = op, .type = takeBits(statement, {Pred, B16, B32, B64})}, 2);
@@ -146,10 +142,8 @@ void bitField(Statement& statement) {
   statement.write(0, statement.compute({.op = op, .type = type}, bitsOf(type), sources));
 }
 
-/// A position or width in a word.
 Value readCount(Statement& statement, size_t index, bool clamps) {
-  const Value given = statement.read(index, U32);
-  return clamps ? statement.binary(Op::Min, given, 32) : statement.binary(Op::And, given, 31);
+  return limitCount(statement, statement.read(index, U32), clamps);
 }
 
 void extend(Statement& statement) {

@@ -80,7 +80,7 @@ void takeConversionRounding(Statement& statement, Operation& operation) {
 }
 
 /// Takes .ftz, .sat, .relu and .satfinite, each only where it is allowed.
-void takeClamps(Statement& statement, Operation& operation, bool isPair) {
+void takeLimits(Statement& statement, Operation& operation, bool isPair) {
   const Type to = operation.type, from = operation.sourceType;
   const bool isPlain = !isPair && to != TF32;
   const bool isToNearestOrZero = !isDirected(operation.rounding);
@@ -108,7 +108,7 @@ void convert(Statement& statement) {
 
   Operation operation{.op = Op::Convert, .type = to.element, .sourceType = from.element};
   takeConversionRounding(statement, operation);
-  takeClamps(statement, operation, to.isPair);
+  takeLimits(statement, operation, to.isPair);
   if (!isFloat(to.element) && !isFloat(from.element) && !operation.saturate)
     operation.op = Op::Resize;
   statement.needs(lowestTarget(operation, to.isPair));

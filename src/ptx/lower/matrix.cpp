@@ -1,6 +1,7 @@
 // wmma, mma, wgmma, ldmatrix, stmatrix and movmatrix.
 #include "ir/matrix.h"
 #include "ir/async.h"
+#include "ptx/lower/arithmetic.h"
 #include "ptx/lower/handlers.h"
 
 #include <algorithm>
@@ -130,12 +131,7 @@ void produce(Statement& s, const Operation& operation, std::vector<Value> source
 /// Takes the modifiers that say how to multiply and add.
 void takeArithmetic(Statement& s, Operation& operation) {
   operation.saturate = operation.type == S32 && s.take("satfinite");
-  if (operation.type == F64)
-    operation.rounding = s.take<Rounding>({{"rn", Rounding::Nearest},
-                                           {"rz", Rounding::Zero},
-                                           {"rm", Rounding::Down},
-                                           {"rp", Rounding::Up}})
-                             .value_or(Rounding::Nearest);
+  if (operation.type == F64) operation.rounding = takeRounding(s).value_or(Rounding::Nearest);
   if (operation.sourceType != B1) return;
   const auto product = s.require<MatrixProduct>(
       "logical operation", {{"and", MatrixProduct::And}, {"xor", MatrixProduct::Xor}});

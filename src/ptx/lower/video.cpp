@@ -80,10 +80,7 @@ Value merge(Statement& statement, Value base, Value part, Field field) {
 }
 
 Value shiftCount(Statement& statement, Value b) {
-  const Value count = statement.resize(b, 32);
-  return statement.require<bool>("mode", {{"clamp", true}, {"wrap", false}})
-             ? statement.binary(Op::Min, count, 32)
-             : statement.binary(Op::And, count, 31);
+  return limitCount(statement, statement.resize(b, 32), takeClamps(statement));
 }
 
 /// The sources are signed, and wide enough that nothing overflows.
