@@ -20,31 +20,25 @@ constexpr size_t digestBytes = 32;
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
 
-// The stored fields of each struct. A binding stops compiling when its struct gains a field, which
-// then belongs here, with a new `formatVersion`.
-#define STORED(Struct, ...)                                                                        \
-  auto fieldsOf(Is<Struct> auto& self) {                                                           \
-    auto& [__VA_ARGS__] = self;                                                                    \
-    return std::tie(__VA_ARGS__);                                                                  \
-  }
-STORED(Dim3, x, y, z)
-STORED(arch::Architecture, version, variant)
-STORED(ir::Relocation, offset, bytes, shift, isFunction, index, addend)
-STORED(ir::Variable, name, space, linkage, kind, isManaged, bytes, alignment, contents, relocations)
-STORED(ir::KernelParameter, offset, bytes)
-STORED(ir::Declaration, name, linkage, isKernel, parameterBits, resultBits, kernelParameters,
-       maxThreads, requiredThreads, requiredCluster, minBlocksPerSm, maxRegisters, maxClusterBlocks,
-       needsCluster, blocksAreClusters)
-STORED(Register, file, index)
-STORED(Operand, kind, bits, value)
-STORED(Step, operation, results, sources)
-STORED(Form, mnemonic, opClass, issues, negatesGuard, steps)
-STORED(Control, stall, writeScoreboard, readScoreboard, waitMask, yields, reuseMask)
-STORED(Usage, registers, stackBytes, spillStoreBytes, spillLoadBytes, sharedBytes, parameterBytes,
-       barriers)
-STORED(Code, instructions, usage, frameAlignment, callees, sharedVariables, inlineSites)
-STORED(Cubin, architecture, module, code)
-#undef STORED
+// The stored fields of each struct. A new one belongs here, with a new `formatVersion`.
+HEDDLE_FIELDS(Dim3, x, y, z)
+HEDDLE_FIELDS(arch::Architecture, version, variant)
+HEDDLE_FIELDS(ir::Relocation, offset, bytes, shift, isFunction, index, addend)
+HEDDLE_FIELDS(ir::Variable, name, space, linkage, kind, isManaged, bytes, alignment, contents,
+              relocations)
+HEDDLE_FIELDS(ir::KernelParameter, offset, bytes)
+HEDDLE_FIELDS(ir::Declaration, name, linkage, isKernel, parameterBits, resultBits, kernelParameters,
+              maxThreads, requiredThreads, requiredCluster, minBlocksPerSm, maxRegisters,
+              maxClusterBlocks, needsCluster, blocksAreClusters)
+HEDDLE_FIELDS(Register, file, index)
+HEDDLE_FIELDS(Operand, kind, bits, value)
+HEDDLE_FIELDS(Step, operation, results, sources)
+HEDDLE_FIELDS(Form, mnemonic, opClass, issues, negatesGuard, steps)
+HEDDLE_FIELDS(Control, stall, writeScoreboard, readScoreboard, waitMask, yields, reuseMask)
+HEDDLE_FIELDS(Usage, registers, stackBytes, spillStoreBytes, spillLoadBytes, sharedBytes,
+              parameterBytes, barriers)
+HEDDLE_FIELDS(Code, instructions, usage, frameAlignment, callees, sharedVariables, inlineSites)
+HEDDLE_FIELDS(Cubin, architecture, module, code)
 
 auto fieldsOf(Is<ir::Module> auto& self) {
   return std::tie(self.target, self.addressBits, self.files, self.variables, self.functions);
@@ -64,15 +58,8 @@ concept Bytes = std::same_as<T, std::string> || std::same_as<T, std::vector<uint
 template <class T>
 concept Record = requires(T& record) { fieldsOf(record); };
 
-class Writer {
-public:
-  std::string bytes;
-
-  void write(Scalar auto scalar) {
-    auto number = static_cast<uint64_t>(scalar);
-    for (; number >= 0x80; number >>= 7) bytes.push_back(static_cast<char>(number | 0x80));
-    bytes.push_back(static_cast<char>(number));
-  }
+struct Writer : Packer {
+  void write(Scalar auto scalar) { number(scalar); }
   /// By name, so that adding an op to the IR leaves stored cubins good.
   void write(ir::Op op) { write(std::string(info(op).name)); }
   void write(const Bytes auto& text) {
@@ -179,7 +166,7 @@ bool isCubin(std::string_view bytes) { return bytes.starts_with(magic); }
 uint64_t cubinBytes(std::string_view header) { return headerField<uint64_t>(header, lengthAt); }
 
 std::string writeCubin(const Cubin& cubin) {
-  Writer writer{std::string(magic)};
+  Writer writer{{std::string(magic)}};
   std::string& bytes = writer.bytes;
   bytes.resize(cubinHeaderBytes);
   writer.write(cubin);

@@ -26,6 +26,7 @@ T readAt(std::string_view bytes, uint64_t offset, std::string_view what) {
 
 template <class T>
 std::string_view bytesOf(const T& value) {
+  static_assert(std::has_unique_object_representations_v<T>, "padding would be stored");
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
 

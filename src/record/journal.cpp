@@ -17,12 +17,9 @@
 
 // A journal is read only by the build that wrote it. It is a series of entries, each a tag and its
 // records.
-namespace heddle {
-HEDDLE_FIELDS(Dim3, x, y, z)
-namespace arch {
+namespace heddle::arch {
 HEDDLE_FIELDS(Occupancy, blocks, warps, blocksAllowed, registers, sharedBytes)
-} // namespace arch
-} // namespace heddle
+} // namespace heddle::arch
 
 namespace heddle::record {
 

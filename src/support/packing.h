@@ -9,8 +9,8 @@
 // Structs as bytes that only the same build reads again: field by field, with seven bits of a
 // number in each byte.
 
-/// Lists the fields of a struct, in the struct's namespace. It stops compiling when
-/// the struct gains a field.
+/// Lists the fields of a struct, in its namespace. It stops compiling when the struct gains a
+/// field.
 #define HEDDLE_FIELDS(Type, ...)                                                                   \
   template <class Self>                                                                            \
     requires std::same_as<std::remove_const_t<Self>, Type>                                         \
@@ -21,16 +21,26 @@
 
 namespace heddle {
 
-/// Takes `value` apart, down to the numbers that `coder` reads or writes.
+/// Takes `value` apart, down to the numbers and bytes that `coder` reads or writes. A struct
+/// without padding needs no list of its fields.
 template <class Coder, class Value>
 void codeFields(Coder& coder, Value& value) {
   if constexpr (std::is_scalar_v<Value>) {
     coder.number(value);
+  } else if constexpr (std::same_as<const Value, const std::string>) {
+    coder.length(value);
+    coder.raw(value.data(), value.size());
   } else if constexpr (std::ranges::range<Value>) {
     coder.length(value);
     for (auto& element : value) codeFields(coder, element);
-  } else {
+  } else if constexpr (requires { value.has_value(); }) {
+    coder.presence(value);
+    if (value) codeFields(coder, *value);
+  } else if constexpr (requires { fieldsOf(value); }) {
     std::apply([&](auto&... fields) { (codeFields(coder, fields), ...); }, fieldsOf(value));
+  } else {
+    static_assert(std::has_unique_object_representations_v<Value>, "it needs HEDDLE_FIELDS");
+    coder.raw(&value, sizeof value);
   }
 }
 
@@ -43,6 +53,8 @@ struct Packer {
     bytes += static_cast<char>(rest);
   }
   void length(const auto& range) { number(range.size()); }
+  void presence(const auto& optional) { number(optional.has_value()); }
+  void raw(const void* start, size_t size) { bytes.append(static_cast<const char*>(start), size); }
 };
 
 template <class... Values>
@@ -79,6 +91,13 @@ struct Unpacker {
     number(size);
     isCutShort |= size > rest.size();
     if constexpr (requires { range.resize(size); }) range.resize(isCutShort ? 0 : size);
+  }
+  void presence(auto& optional) {
+    if (read<bool>()) optional.emplace();
+  }
+  void raw(void* start, size_t size) {
+    isCutShort |= size > rest.size();
+    rest.remove_prefix(rest.copy(static_cast<char*>(start), size));
   }
 };
 

@@ -121,8 +121,8 @@ class Cache(HostTest):
             for entry, contents in whole.items():
                 entry.write_bytes(contents[kept])
             self.assert_prints(self.heddle("run", PROGRAM), RECORDING)
-            for entry, contents in whole.items():
-                self.assertNotEqual(entry.read_bytes(), contents[kept])
+            # Made again, an entry is the same to the byte: nothing uninitialised is stored.
+            self.assertEqual({entry: entry.read_bytes() for entry in whole}, whole)
 
     def test_sixteen_runs_share_it_privately_and_within_its_size(self) -> None:
         self.assert_prints(self.heddle("run", PROGRAM), RECORDING)

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-// What the runtime needs to know about compiled code. It is cached beside the code, byte for byte.
+// What the runtime needs to know about compiled code. It is cached beside the code.
 namespace heddle::jit {
 
 /// How the runtime works out each lane's address, so that the code around a rare call is short:
