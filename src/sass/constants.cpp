@@ -170,7 +170,8 @@ Value readFixed(Statement& s, const ir::Variable& bank, uint64_t offset, unsigne
       return s.part(relocation.isFunction ? kernelHandle(s, relocation.index)
                                           : variableAddress(s, relocation.index, relocation.addend),
                     bits, (offset - relocation.offset) * 8 / bits);
-  if (offset + bits / 8 > bank.contents.size()) fail("it reads past the end of its bank");
+  if (offset > bank.contents.size() || bits / 8 > bank.contents.size() - offset)
+    fail("it reads outside its bank");
   uint64_t contents = 0;
   for (unsigned byte = 0; byte < bits / 8; ++byte)
     contents |= uint64_t{bank.contents[offset + byte]} << 8 * byte;

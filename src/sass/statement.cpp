@@ -32,6 +32,13 @@ std::string textWithOffsets(const Line& line, const Listing& listing) {
   return text;
 }
 
+/// Counts and offsets are fields of at most a word, so sums and multiples of them cannot overflow.
+std::optional<int64_t> parseField(std::string_view text) {
+  const std::optional<int64_t> value = parseInteger(text);
+  if (value && (*value < INT32_MIN || *value > UINT32_MAX)) fail("{} is out of range", text);
+  return value;
+}
+
 const Handler* findHandler(std::string_view opcode) {
   static const auto handlers = [] {
     auto* all = new std::map<std::string_view, const Handler*>; // It outlasts launches at exit.
@@ -134,7 +141,7 @@ bool Statement::atPredicate() const {
 
 int64_t Statement::number() {
   const std::string_view text = word();
-  const std::optional<int64_t> value = parseInteger(text);
+  const std::optional<int64_t> value = parseField(text);
   if (!value) fail("{} is not a number", text);
   return *value;
 }
@@ -195,7 +202,7 @@ Values Statement::vector(unsigned count, unsigned bits) {
 Statement::Address Statement::sum(std::string_view terms, unsigned bits) {
   Address address{immediate(0, bits)};
   for (const std::string_view text : split(terms, '+')) {
-    if (const std::optional<int64_t> offset = parseInteger(text)) {
+    if (const std::optional<int64_t> offset = parseField(text)) {
       address.offset += *offset;
       continue;
     }

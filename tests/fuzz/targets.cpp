@@ -94,26 +94,32 @@ void readCubin(const std::string& bytes) {
   image::isElf(bytes) ? readNvidiaCubin(bytes) : readHeddleCubin(bytes);
 }
 
-/// What a cubin declares that has the one kernel `k`, some constants and `printf`.
-sass::Object objectForListings() {
-  sass::Object object{.architecture = {90}};
-  object.module.target = 90;
+/// What a cubin declares that has the one kernel `k`, two banks of constants and `printf`.
+sass::Object objectForListings(unsigned version) {
+  sass::Object object{.architecture = {version}};
+  object.module.target = version;
   object.module.functions = {
       {.name = "k", .isKernel = true, .kernelParameters = {{0, 64}}},
       {"vprintf", ir::Linkage::External, false, {64, 64}, {32}},
   };
   object.module.variables = {{.name = "shared", .space = ir::Space::Shared, .bytes = 1024},
-                             {.name = "table", .space = ir::Space::Const, .bytes = 256}};
+                             {.name = "table", .space = ir::Space::Const, .bytes = 256},
+                             {.name = "fixed",
+                              .bytes = 64,
+                              .contents = std::vector<uint8_t>(64),
+                              .relocations = {{.index = 1}, {.offset = 8, .isFunction = true}}}};
   object.sections[0] = {".text.k"};
   object.functions = {{"k", {}}, {"vprintf", {.address = 0xf0000000, .external = 1}}};
   object.banks[".nv.constant3"][0] = 1;
+  object.banks[".nv.constant4"][0] = 2;
   object.relocations[sass::instructionBytes] = 1;
-  object.kernels[0] = {.usage = {.registers = 255, .parameterBytes = 64}, .parameterStart = 0x210};
+  object.kernels[0] = {.usage = {.registers = 255, .parameterBytes = 64},
+                       .parameterStart = version < 90 ? 0x160U : 0x210U};
   return object;
 }
 
 void readDisassembly(const std::string& text) {
-  const sass::Object object = objectForListings();
+  const sass::Object object = objectForListings(text.size() % 2 == 0 ? 90 : 86);
   sass::splitSections(text);
   const sass::Listing listing(object, [&](const auto&) { return std::string_view(text); });
   for (const sass::Purpose purpose : {sass::Purpose::Timing, sass::Purpose::Running}) {
