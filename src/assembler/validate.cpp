@@ -25,7 +25,9 @@ void checkVariable(const ir::Variable& variable, const ir::Module& module) {
   require(variable.space <= ir::Space::Param && variable.linkage <= ir::Linkage::External &&
               variable.kind <= ir::Variable::Kind::Surface,
           "the kind of a variable");
-  require(std::has_single_bit(variable.alignment) && variable.contents.size() <= variable.bytes,
+  constexpr uint64_t addressSpace = uint64_t{1} << 48;
+  require(std::has_single_bit(variable.alignment) && variable.contents.size() <= variable.bytes &&
+              variable.bytes <= addressSpace,
           "the size of a variable");
   for (const ir::Relocation& relocation : variable.relocations) {
     const size_t targets =
@@ -35,6 +37,16 @@ void checkVariable(const ir::Variable& variable, const ir::Module& module) {
                 relocation.bytes <= variable.bytes - relocation.offset,
             "a relocation");
   }
+}
+
+void checkDeclaration(const ir::Declaration& function) {
+  constexpr uint64_t bankBytes = 64 << 10;
+  require(function.linkage <= ir::Linkage::External &&
+              std::ranges::all_of(function.parameterBits, isWidth) &&
+              std::ranges::all_of(function.resultBits, isWidth),
+          "the signature of a function");
+  for (const ir::KernelParameter& parameter : function.kernelParameters)
+    require(uint64_t{parameter.offset} + parameter.bytes <= bankBytes, "a kernel's parameter");
 }
 
 class CodeChecker {
@@ -130,20 +142,20 @@ private:
 
 } // namespace
 
+void validate(const ir::Module& module) {
+  require(module.addressBits == 32 || module.addressBits == 64, "the address size");
+  for (const ir::Variable& variable : module.variables) checkVariable(variable, module);
+  for (const ir::Declaration& function : module.functions) checkDeclaration(function);
+}
+
 void validate(const Cubin& cubin) {
   const ir::Module& module = cubin.module;
   require(cubin.architecture.variant <= arch::Architecture::Variant::Specific &&
               arch::isImplemented(cubin.architecture),
           "the architecture");
-  require(module.addressBits == 32 || module.addressBits == 64, "the address size");
   require(cubin.code.size() == module.functions.size() && !module.files.empty(),
           "the size of a table");
-  for (const ir::Variable& variable : module.variables) checkVariable(variable, module);
-  for (const ir::Declaration& function : module.functions)
-    require(function.linkage <= ir::Linkage::External &&
-                std::ranges::all_of(function.parameterBits, isWidth) &&
-                std::ranges::all_of(function.resultBits, isWidth),
-            "the signature of a function");
+  validate(module);
   for (const Code& code : cubin.code) CodeChecker(module, code).run();
 }
 

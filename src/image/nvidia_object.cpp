@@ -1,5 +1,6 @@
 #include "image/nvidia_object.h"
 
+#include "assembler/validate.h"
 #include "image/bytes.h"
 #include "sass/externals.h"
 
@@ -28,6 +29,7 @@ public:
     for (uint32_t symbol = 0; symbol < table_.symbols.size(); ++symbol)
       if (ELF64_ST_TYPE(table_.symbols[symbol].st_info) == STT_FUNC) addFunction(symbol);
     for (size_t section = 0; section < file_.sectionCount(); ++section) relocate(section);
+    assembler::validate(object_.module);
     return std::move(object_);
   }
 
@@ -216,7 +218,8 @@ private:
     const uint64_t offset = entry.r_offset - std::prev(after)->first;
     const std::string_view contents(reinterpret_cast<const char*>(variable.contents.data()),
                                     variable.contents.size());
-    const int64_t addend = entry.r_addend + readAt<int64_t>(contents, offset, "a relocation");
+    const auto addend =
+        static_cast<int64_t>(entry.r_addend + readAt<uint64_t>(contents, offset, "a relocation"));
     const auto code = object_.functions.find(table_.name(symbol));
     if (code != object_.functions.end() && code->second.kernel) {
       variable.relocations.push_back(
