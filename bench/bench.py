@@ -59,7 +59,7 @@ def main() -> int:
         if chosen("workloads"):
             report_workloads("run", chosen("workloads"), options.rounds)
         if chosen("sass"):
-            report_machine_code(chosen("sass"), options.rounds)
+            report_machine_code(chosen("sass"), options.rounds, Path(scratch))
         if chosen("check"):
             report_workloads("check", chosen("check"), options.rounds)
         if chosen("profile"):

@@ -7,6 +7,7 @@
 #include "jit/plan/induction.h"
 #include "jit/plan/lanes.h"
 #include "jit/plan/lower.h"
+#include "jit/plan/machine_idioms.h"
 #include "jit/plan/merge.h"
 #include "jit/plan/prefetch.h"
 #include "jit/plan/regions.h"
@@ -153,6 +154,7 @@ bool Plan::isLarge() const { return jit::isLarge(instructionCount); }
 
 Plan makePlan(ir::Kernel kernel, const Specialisation& specialisation, const HostFeatures& host) {
   ir::prepare(kernel);
+  forEachBody(kernel, undoMachineIdioms);
   if (!specialisation.cluster && gainsByTransposing(kernel, specialisation.block)) {
     ir::Kernel transposed = kernel;
     transpose(transposed.entry());
