@@ -94,10 +94,11 @@ std::unique_ptr<NvidiaCode> loadNvidiaCode(const DeviceCode& code, const Choice&
   if (choice.ptx.empty()) {
     if (canRead)
       return std::make_unique<NvidiaCode>(linkedCubin(code, choice, board.chip.architecture));
-    throw LoadError(LoadError::Reason::NoKernelImage,
-                    "it holds only NVIDIA's machine code, and Heddle reads that with nvdisasm, "
-                    "which was not found. Run `make setup`, put the CUDA toolkit's on PATH, or "
-                    "rebuild the program with PTX");
+    throw LoadError(
+        LoadError::Reason::NoKernelImage,
+        "it holds only NVIDIA's machine code, and Heddle reads that with nvdisasm, "
+        "which was not found. Put the CUDA toolkit's, or conda-forge's cuda-nvdisasm, on PATH, or "
+        "rebuild the program with PTX");
   }
   if (!canRead || (!choice.cubin && !sass::findTool("ptxas"))) return nullptr;
   try {

@@ -60,7 +60,7 @@ std::optional<std::string> findTool(const std::string& name) {
 
 std::string requireTool(const std::string& name) {
   const std::optional<std::string> tool = findTool(name);
-  if (!tool) fail("{} was not found: run `make setup`, or put the CUDA toolkit's on PATH", name);
+  if (!tool) fail("{} was not found: put the CUDA toolkit's, or conda-forge's, on PATH", name);
   return *tool;
 }
 

@@ -175,6 +175,35 @@ __global__ void addresses(uint64_t* out, const __grid_constant__ Table table) {
 
 uint64_t expectedOfAddresses(unsigned t) { return t % 8 * 11; }
 
+// ptxas guards these accesses, moves the pairs whole, and scales denormals for the estimates.
+__global__ void idioms(uint64_t* out) {
+  __shared__ double2 pairs[threads];
+  __shared__ float2 halves[threads];
+  __shared__ unsigned sums[threads];
+  const unsigned t = threadIdx.x;
+  pairs[t] = {t + 0.5, 2.0 * t};
+  halves[t] = {ldexpf(1, -2 * int(t % 72)), float(t)};
+  sums[t] = t;
+  __syncthreads();
+  unsigned last = 7; // It keeps its value through the rounds that skip this thread.
+  for (unsigned stride = blockDim.x / 2; stride > 0; stride /= 2) {
+    if (t < stride) sums[t] += last = sums[t + stride];
+    __syncthreads();
+  }
+  const double2 pair = pairs[t ^ 1];
+  const float2 half = halves[t ^ 1];
+  const int exponents = lrintf(__log2f(rsqrtf(half.x))) - lrintf(__log2f(half.x));
+  out[t] = uint64_t(pair.x * pair.y + half.y) + exponents + (uint64_t{last + sums[0]} << 32);
+}
+
+uint64_t expectedOfIdioms(unsigned t) {
+  unsigned stride = 1, last = t < threads / 2 ? 0 : 7;
+  while (stride <= t) stride *= 2;
+  for (unsigned i = t + stride; t < threads / 2 && i < threads; i += 2 * stride) last += i;
+  const uint64_t u = t ^ 1, total = threads * (threads - 1) / 2;
+  return 2 * u * u + 2 * u + 3 * (u % 72) + ((last + total) << 32);
+}
+
 // Each quad pair multiplies A, which is all twos, by B, whose column n is all n, and adds 1.
 __global__ void quadPairs(uint64_t* out) {
   constexpr unsigned twos = 0x40004000;
@@ -220,5 +249,6 @@ int main() {
   check("atomics", atomics, 1, expectedOfAtomics);
   check("phases", phases, 1, expectedOfPhases);
   check("addresses", addresses, 1, expectedOfAddresses, Table{{0, 11, 22, 33, 44, 55, 66, 77}});
+  check("idioms", idioms, 1, expectedOfIdioms);
   check("quad pairs", quadPairs, 1, expectedOfQuadPairs);
 }
