@@ -1,5 +1,6 @@
 #include "cc/recipe.h"
 
+#include "sass/tools.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -102,7 +103,7 @@ void Recipe::run(const Step& step) const {
 ProcessResult Recipe::runQuietly(const Step& step) const { return start(step, true); }
 
 ProcessResult runNvcc(Words arguments, Words environment, bool capture) {
-  const std::optional<std::string> nvcc = findProgram("nvcc");
+  const std::optional<std::string> nvcc = sass::findTool("nvcc");
   if (!nvcc)
     fail("nvcc is not on PATH, and Heddle needs it to compile CUDA C++; install the CUDA toolkit, "
          "or add its bin folder to PATH");

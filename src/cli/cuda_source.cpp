@@ -1,5 +1,6 @@
 #include "cli/cuda_source.h"
 
+#include "sass/tools.h"
 #include "support/digest.h"
 #include "support/disk_cache.h"
 #include "support/environment.h"
@@ -82,7 +83,7 @@ std::string commandKey(const std::string& path, const Words& flags) {
   Words parts = flags;
   parts.push_back(path);
   parts.push_back(fs::current_path());
-  const std::string nvcc = findProgram("nvcc").value_or("");
+  const std::string nvcc = sass::findTool("nvcc").value_or("");
   parts.push_back(nvcc + fileStamp(nvcc));
   for (const char* name : {"NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS", "NVCC_CCBIN", "CPATH",
                            "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"})

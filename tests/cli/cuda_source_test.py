@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import HeddleTest, Result, main
+from harness import HEDDLE, HeddleTest, Result, main
 
 SOURCE = """\ufeff// nvcc: -DFACTOR=3 "-Imy headers"\r
 #include "term.h"\r
@@ -82,9 +82,13 @@ class CudaSource(HeddleTest):
         self.write("bad.cu", "\nint main() { return missing; }\n")
         self.assert_fails(self.heddle("run", "bad.cu"), 1, "bad.cu(2)", "cannot build bad.cu")
 
-    def test_a_missing_nvcc_is_named(self) -> None:
-        result = self.heddle("run", self.name, env={"PATH": str(self.folder)})
-        self.assert_fails(result, 1, "nvcc is not on PATH")
+    def test_nvcc_is_found_where_its_installers_put_it(self) -> None:
+        result = self.heddle("cc", "--version", env={"PATH": str(self.folder)})
+        places = (Path("/usr/local/cuda"), HEDDLE.parents[2] / ".deps/cuda")
+        if any((place / "bin/nvcc").exists() for place in places):
+            self.assertIn("Cuda compilation tools", result.stdout)
+        else:
+            self.assert_fails(result, 1, "nvcc is not on PATH")
 
     def test_the_demo(self) -> None:
         result = self.heddle("run", Path(__file__).parents[2] / "examples/heat.cu")
