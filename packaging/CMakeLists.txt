@@ -10,7 +10,9 @@ install(FILES ${HEDDLE_CHART_JS_LICENCE} DESTINATION share/doc/heddle RENAME cop
 
 # Set-up's copy goes with an installation on this machine. It is NVIDIA's, so no package has it.
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/.deps/nvdisasm/bin/nvdisasm DESTINATION lib/heddle
-  COMPONENT nvdisasm OPTIONAL)
+  COMPONENT unpackaged OPTIONAL)
+# After an installation through sudo this is root's, and could not be written again.
+install(CODE "file(REMOVE [[${PROJECT_BINARY_DIR}/install_manifest.txt]])" COMPONENT unpackaged)
 
 # The command describes itself, so these cannot go stale.
 foreach(kind man bash zsh)
@@ -26,7 +28,10 @@ set(made ${CMAKE_CURRENT_BINARY_DIR})
 install(FILES ${made}/heddle.1.gz DESTINATION share/man/man1)
 install(FILES ${made}/changelog.gz DESTINATION share/doc/heddle)
 install(FILES ${made}/heddle.bash DESTINATION share/bash-completion/completions RENAME heddle)
+# zsh searches the first of these under /usr, and the second under /usr/local.
 install(FILES ${made}/heddle.zsh DESTINATION share/zsh/vendor-completions RENAME _heddle)
+install(FILES ${made}/heddle.zsh DESTINATION share/zsh/site-functions RENAME _heddle
+  COMPONENT unpackaged)
 
 # The CMake package is in the build folder too, which so serves as a prefix.
 include(CMakePackageConfigHelpers)

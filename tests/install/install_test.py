@@ -63,6 +63,15 @@ class Installed(HeddleTest):
                     self.assertIn(f"{prefix}/lib/heddle/libheddle.so", result.stderr)
                     self.assertNotIn(f"{build}/lib", result.stderr)
 
+    def test_the_readmes_commands_work(self) -> None:
+        manual = UNPACKED / "usr/share/doc/heddle"
+        commands = (manual / "README.md").read_text().split("```")[1].split("\n\n")[1]
+        (self.folder / "examples").symlink_to(manual / "examples")
+        path = {"PATH": f"{UNPACKED}/usr/bin:{os.environ['PATH']}"}
+        result = self.command("bash", "-ec", commands.replace(" && ", "\n"), env=path)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertEqual(result.stdout.count("is 1179636, and should be 1179636"), 4)
+
     def test_finds_the_nvdisasm_of_setup(self) -> None:
         if not SETUP_NVDISASM.exists():
             self.skipTest("set-up found the toolkit's nvdisasm")
