@@ -62,18 +62,19 @@ std::shared_ptr<const Program> compile(const ir::Outline& outline,
   const std::string key =
       fmt::format("kernel {} {} {} {} {} {}", outline.fingerprint, text(specialisation.block),
                   specialisation.maxGridX, text(specialisation.cluster.value_or(Dim3{0, 0, 0})),
-                  specialisation.isScalar, host);
+                  static_cast<int>(specialisation.tactic), host);
   const DiskCache cache = DiskCache::fromEnvironment();
   const auto bytes = environmentVariable("HEDDLE_DUMP") ? std::nullopt : cache.get(key);
   Compiled compiled = bytes ? deserialise(*bytes) : generate(read(), specialisation);
   if (!bytes) cache.put(key, serialise(compiled));
 
-  std::shared_ptr<const Program> twin;
-  if (compiled.tables.layout.tactics.has(Tactic::Scalar))
-    twin = compile(
-        outline, read,
-        {.block = specialisation.block, .maxGridX = specialisation.maxGridX, .isScalar = true});
-  return std::make_shared<Program>(std::move(compiled), outline.files, std::move(twin));
+  Program::Twins twins;
+  for (const Tactic tactic : scalarTactics)
+    if (compiled.tables.layout.tactics.has(tactic))
+      twins[tactic] = compile(
+          outline, read,
+          {.block = specialisation.block, .maxGridX = specialisation.maxGridX, .tactic = tactic});
+  return std::make_shared<Program>(std::move(compiled), outline.files, std::move(twins));
 }
 
 } // namespace heddle::jit

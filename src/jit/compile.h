@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/outline.h"
+#include "jit/runtime/tactic.h"
 
 #include <memory>
 
@@ -12,8 +13,8 @@ struct Specialisation {
   /// Nearly always low enough for `blockIdx.x * blockDim.x + threadIdx.x` to fit in an int, which
   /// spares the code its tests for wrapping.
   uint32_t maxGridX = 0;
-  std::optional<Dim3> cluster; ///< In blocks, if the launch or the kernel gives a size.
-  bool isScalar = false;       ///< One thread at a time. `compile` asks for this where it may pay.
+  std::optional<Dim3> cluster;   ///< In blocks, if the launch or the kernel gives a size.
+  Tactic tactic = Tactic::Plain; ///< `compile` asks for a scalar one where that may pay.
 
   static Specialisation of(Dim3 grid, Dim3 block, std::optional<Dim3> cluster = {}) {
     const uint32_t modest = INT32_MAX / block.x;

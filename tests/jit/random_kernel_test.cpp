@@ -40,6 +40,8 @@ TEST(RandomKernels, MatchTheirModelsWithAvx2) {
 TEST(RandomKernels, MatchTheirModelsOneThreadAtATime) {
   setenv("HEDDLE_TACTIC", "scalar", 1);
   checkSeeds(2000, 20);
+  setenv("HEDDLE_TACTIC", "branchless", 1);
+  checkSeeds(3000, 20);
   unsetenv("HEDDLE_TACTIC");
 }
 

@@ -14,23 +14,66 @@ namespace {
 constexpr HostType i32{HostType::Integer, 32};
 constexpr HostType i64{HostType::Integer, 64};
 
-/// The parameter, variable or unknown value that an address is an offset from.
-Value rootOf(const Values& values, Value address, unsigned depth = 0) {
-  constexpr unsigned farEnough = 12;
-  const Instruction* definition = values.definition(address);
-  if (!definition) return {};
-  switch (definition->op) {
-  case Op::Mul:
-  case Op::Shl:
-  case Op::Resize: return {};
-  case Op::Move:
-  case Op::Add:
-    for (const Value source : definition->sources)
-      if (const Value root = depth < farEnough ? rootOf(values, source, depth + 1) : Value{})
-        return root;
-    return {};
-  default: return address;
+/// Finds the parameter, variable or unknown value that an address is an offset from.
+class RootFinder {
+public:
+  RootFinder(const Values& values, Value address) : values_(values) { root = find(address); }
+
+  Value root;
+  uint64_t ones = 0;      ///< The address less the root ends in as many zeros as this, or more.
+  bool isStepped = false; ///< A loop may advance it.
+
+private:
+  Value find(Value value) {
+    const Instruction* definition = values_.definition(value);
+    if (!definition || ++steps_ > mostSteps) return {};
+    switch (definition->op) {
+    case Op::Mul:
+    case Op::Shl:
+    case Op::Resize: return {};
+    case Op::Move: return find(definition->sources[0]);
+    case Op::Add:
+      for (const unsigned side : {0, 1}) {
+        const Value found = find(definition->sources[side]);
+        if (!found) continue;
+        ones |= values_.shape(definition->sources[1 - side]).ones;
+        return found;
+      }
+      return {};
+    case Op::Phi: return std::ranges::count(open_, value) == 0 ? findThrough(*definition) : value;
+    default: return value;
+    }
   }
+
+  /// A phi is its own root if what enters it has several.
+  Value findThrough(const Instruction& phi) {
+    isStepped = true;
+    open_.push_back(phi.result());
+    std::optional<Value> common;
+    for (const Value source : phi.sources)
+      if (const Value found = find(source); found != phi.result())
+        common = common.value_or(found) == found ? found : phi.result();
+    open_.pop_back();
+    return common.value_or(phi.result());
+  }
+
+  static constexpr unsigned mostSteps = 64;
+  const Values& values_;
+  std::vector<Value> open_;
+  unsigned steps_ = 0;
+};
+
+/// The offset of the kernel's parameter that `value` is, if that could be a host pointer.
+std::optional<uint32_t> pointerParameter(const Group& group, const Values& values, Value value) {
+  const Instruction* load = values.definition(value);
+  const Layout& layout = group.plan.tables.layout;
+  if (!load || load->op != Op::Load || load->space != Space::Param || layout.addressBits != 64 ||
+      values.function().bits(value) != 64 || !values.shape(load->sources[0]).known)
+    return std::nullopt;
+  const uint64_t offset =
+      *values.shape(load->sources[0]).known + load->offset +
+      sizeof(uint64_t) * (std::ranges::find(load->results, value) - load->results.begin());
+  return offset < layout.parameterBytes ? std::optional<uint32_t>(offset) : std::nullopt;
 }
 
 /// A 64-bit address as a uniform base plus a scaled 32-bit index, which halves the vectors.
@@ -102,28 +145,21 @@ bool Addressing::hasFixedOrigin() const {
 
 uint32_t Addressing::rangeIndex() {
   auto& ranges = group_.unit.ranges;
-  const Value root = rootOf(values_, address_);
+  const Value root = RootFinder(values_, address_).root;
   const Instruction* definition = values_.definition(root);
   const unsigned counted = values_.isUniform(address_) ? 1 : 0; // See `CheckedRange::count`.
-  std::tuple key{Op::Move,
-                 int64_t{root.id},
-                 access_.space,
-                 access_.op == Op::Load,
-                 counted * elements.extent(),
-                 counted * elements.alignment};
-  if (definition && (definition->op == Op::VariableAddress || definition->space == Space::Param)) {
-    std::get<0>(key) = definition->op;
-    std::get<1>(key) =
-        definition->offset + definition->index +
-        (definition->op == Op::Load ? values_.shape(definition->sources[0]).known.value_or(0) : 0);
-  }
-  const auto [entry, isNew] = ranges.emplace(key, ranges.size());
-  Tables& tables = group_.unit.plan.tables;
-  const auto offset = static_cast<uint64_t>(std::get<1>(key));
-  if (isNew && std::get<0>(key) == Op::Load && access_.space == Space::Global && hasFixedOrigin() &&
-      tables.layout.addressBits == 64 && offset < tables.layout.parameterBytes)
-    tables.rangeHints.push_back({entry->second, uint32_t(offset), elements.extent(),
-                                 elements.alignment, access_.op != Op::Load});
+  const std::optional<uint32_t> parameter = pointerParameter(group_, values_, root);
+  const auto [kind, number] = parameter ? std::pair(Op::Load, *parameter)
+                              : definition && definition->op == Op::VariableAddress
+                                  ? std::pair(definition->op, definition->index)
+                                  : std::pair(Op::Move, root.id);
+  const auto [entry, isNew] =
+      ranges.emplace(std::tuple(kind, number, access_.space, access_.op == Op::Load,
+                                counted * elements.extent(), counted * elements.alignment),
+                     ranges.size());
+  if (isNew && parameter && access_.space == Space::Global)
+    group_.unit.plan.tables.rangeHints.push_back(
+        {entry->second, *parameter, elements.extent(), elements.alignment, access_.op != Op::Load});
   return entry->second;
 }
 
@@ -164,6 +200,21 @@ Val Addressing::isInCountedRange(Val address) {
   const Val steps = builder_.intrinsic(
       "llvm.fshr", {distance, distance, distance.like(std::countr_zero(elements.alignment))});
   return less(steps, rangeMember(offsetof(CheckedRange, count)));
+}
+
+/// Checks weigh most in scalar code. There that of `parameter[index]` is one comparison of the
+/// index. A kernel that indexes backward fails it, and so stays with another tactic.
+Val Addressing::isInRoomOfParameter() {
+  const RootFinder finder(values_, address_);
+  if (access_.space != Space::Global || !isProvenAligned(finder.ones) ||
+      !pointerParameter(group_, values_, finder.root) || rangeIndex() >= group_.rooms.size() ||
+      std::abs(access_.offset) + elements.extent() > RangeHint::marginBytes)
+    return {};
+  const Val origin = values_.scalar(finder.root) - std::min<int64_t>(access_.offset, 0);
+  const unsigned scale = finder.isStepped ? 1 : elements.alignment;
+  const Val distance = values_.scalar(address_) - origin;
+  inRoom_ = {origin, shiftRight(distance, distance.like(std::countr_zero(scale)), true), scale};
+  return less(inRoom_.steps, group_.rooms[rangeIndex()] * (elements.alignment / scale));
 }
 
 bool Addressing::isProvenInside(unsigned overrun) const {
@@ -207,7 +258,8 @@ Addressing::Regular Addressing::regular(const Footprint& footprint) {
                  .isSafe = form.holds,
                  .isGuess = form.isGuess};
   if (shape.kind == Shape::Uniform && !inWindow && !isProvenInside(0)) {
-    result.isSafe = isInCountedRange(base);
+    const Val isInRoom = isInRoomOfParameter();
+    result.isSafe = isInRoom ? isInRoom : isInCountedRange(base);
     return result;
   }
 
@@ -304,14 +356,18 @@ void Addressing::insist(Val isSafe, bool isUniform) {
       Likelihood::Unlikely);
 }
 
-void Addressing::callRuntime(bool isUniform) {
-  auto pass = [&](size_t offset, Val scalar) {
-    builder_.store(scalar, builder_.offset(group_.context, static_cast<int64_t>(offset)),
-                   {.alignment = 8, .aliasClass = AliasClass::Scratch});
-  };
-  Site site{.isUniform = isUniform, .range = hasWindow(access_.space) ? 0 : rangeIndex()};
-  AddressRecipe& recipe = site.address;
-  recipe.bits = values_.function().bits(address_);
+void Addressing::pass(size_t offset, Val scalar) const {
+  builder_.store(scalar, builder_.offset(group_.context, static_cast<int64_t>(offset)),
+                 {.alignment = 8, .aliasClass = AliasClass::Scratch});
+}
+
+AddressRecipe Addressing::passAddress() {
+  AddressRecipe recipe{.bits = static_cast<uint8_t>(values_.function().bits(address_))};
+  if (inRoom_.steps) {
+    pass(offsetof(Context, addressBase), inRoom_.origin);
+    pass(offsetof(Context, firstIndex), inRoom_.steps);
+    return {.bits = 64, .indexBits = 64, .hasBase = true, .scale = inRoom_.scale, .isLinear = true};
+  }
   Value index = address_;
   if (const auto indexed =
           values_.shape(address_).isExact() ? std::nullopt : asIndexed(values_, address_)) {
@@ -334,6 +390,13 @@ void Addressing::callRuntime(bool isUniform) {
   } else {
     group_.storeScratch(0, values_.vector(index));
   }
+  return recipe;
+}
+
+void Addressing::callRuntime(bool isUniform) {
+  const Site site{.address = passAddress(),
+                  .isUniform = isUniform,
+                  .range = hasWindow(access_.space) ? 0 : rangeIndex()};
   group_.call(service::access, access_, site, mask_, Builder::CallKind::Rare);
 }
 

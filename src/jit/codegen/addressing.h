@@ -53,6 +53,10 @@ private:
   uint32_t rangeIndex();
   Val rangeMember(size_t offset);
   Val isInCountedRange(Val address);
+  Val isInRoomOfParameter();
+  void pass(size_t offset, Val scalar) const;
+  /// Leaves in the context what the runtime needs to work out each lane's address.
+  AddressRecipe passAddress();
   bool isProvenInside(unsigned overrun) const;
   bool isProvenAligned(uint64_t ones) const;
   Val allActive(Val holds) const { return ~anyLane(~holds & mask_); }
@@ -63,6 +67,12 @@ private:
   const ir::Instruction& access_;
   const ir::Value address_;
   const Val mask_;
+  /// The address as `isInRoomOfParameter` saw it. If the runtime is told the same, the address
+  /// itself is needed only by the access, and folds into it.
+  struct {
+    Val origin, steps;
+    unsigned scale = 1;
+  } inRoom_;
 };
 
 } // namespace heddle::jit

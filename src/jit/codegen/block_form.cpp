@@ -18,6 +18,7 @@ struct Frame {
   Val alive; ///< If threads may exit early: the mask of those left in each group.
   std::vector<Variable> blockSlots;
   std::array<Val, 3> block;
+  Vals rooms;
 };
 
 /// The regions that may follow `region`. The number of regions stands for the end of the block.
@@ -80,6 +81,7 @@ Val emitRegionLoop(Unit& unit, size_t number, const Frame& frame) {
   builder.doWhile([&] {
     Group group(unit, frame.context, index.get());
     group.block = frame.block;
+    group.rooms = frame.rooms;
     const Val record = tracksLeavers
                            ? builder.offset(frame.alive, resize(group.index, 64) * sizeof(uint64_t))
                            : Val{};
@@ -102,7 +104,7 @@ Val emitRegionLoop(Unit& unit, size_t number, const Frame& frame) {
 class BlockDriver {
 public:
   explicit BlockDriver(Unit& unit)
-      : unit_(unit), builder_(unit.builders.emplace_back()), plan_(unit.plan) {}
+      : unit_(unit), builder_(unit.builders.back()), plan_(unit.plan) {}
 
   void emit() {
     const Vals parameters = builder_.beginFunction(
@@ -140,6 +142,12 @@ private:
                                  : isSplit() ? Variable(wordAt(frame.blockSlots.size()), type)
                                              : Variable(builder, type));
     }
+    for (size_t index = 0; index < Context::mostRooms && plan_.geometry().lanes == 1; ++index)
+      frame.rooms.push_back(builder.load(
+          HostType::integer(64),
+          builder.offset(context,
+                         static_cast<int64_t>(offsetof(Context, rooms) + sizeof(uint64_t) * index)),
+          contextAccess));
     if (plan_.hasLeavers) frame.alive = wordAt(frame.blockSlots.size());
     return frame;
   }
@@ -205,8 +213,8 @@ private:
 } // namespace
 
 void emitBlockForm(Unit& unit) {
-  // The driver's module comes last, and is the only one unless there is work for several.
-  if (unit.builders.size() == 1) unit.builders.clear();
+  // Among several modules, the driver's comes last.
+  if (unit.builders.size() > 1) unit.builders.emplace_back();
   BlockDriver(unit).emit();
 }
 

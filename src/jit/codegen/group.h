@@ -20,7 +20,7 @@ struct Unit {
   std::vector<size_t> moduleOf; ///< By region.
   Plan plan;                    ///< Its tables gain the sites.
   /// Accesses that derive from one pointer share a `CheckedRange`.
-  std::map<std::tuple<ir::Op, int64_t, ir::Space, bool, unsigned, unsigned>, uint32_t> ranges;
+  std::map<std::tuple<ir::Op, uint32_t, ir::Space, bool, unsigned, unsigned>, uint32_t> ranges;
 };
 
 /// The surroundings of the code for one group of lanes: the context, slots and runtime services.
@@ -38,6 +38,8 @@ public:
   const Val index; ///< In the block.
   /// The block's coordinates, where they change while the code runs.
   std::array<Val, 3> block;
+  /// `Context::rooms`, in scalar code.
+  std::span<const Val> rooms;
 
   /// A member of the context that stays fixed while the code runs.
   Val field(size_t offset, HostType type) const;

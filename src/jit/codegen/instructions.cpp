@@ -91,6 +91,7 @@ Vals emitEffect(const Group& group, Values& values, const Instruction& instructi
 void emitInstruction(const Group& group, Values& values, const Instruction& instruction, Val mask,
                      const RegionHooks& hooks) {
   if (isPure(instruction.op)) return values.emitPure(instruction, mask);
+  if (instruction.guard) mask = values.scalar(instruction.guard);
   const Vals results = emitEffect(group, values, instruction, mask, hooks);
   for (size_t index = 0; index < instruction.results.size(); ++index)
     values.define(instruction.results[index], results[index], mask);

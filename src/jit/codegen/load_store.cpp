@@ -73,8 +73,11 @@ private:
     for (size_t index = 0; index < data_.size(); ++index)
       group_.storeScratch(1 + index, isUniform_ ? lastActive(data_[index], mask_)
                                                 : splat(data_[index], group_.lanes));
-    addressing_.callRuntime(isUniform_);
+    builder_.ifThen(access_.guard ? mask_ : builder_.integer(1, 1),
+                    [&] { addressing_.callRuntime(isUniform_); });
     collectResults();
+    // Or LLVM would merge these loads with the fast path's, through a pointer to either.
+    if (access_.guard) builder_.fence(false);
   }
 
   void collectResults() {
@@ -85,7 +88,7 @@ private:
 
   void emitRegular(const Footprint& footprint) {
     const Addressing::Regular regular = addressing_.regular(footprint);
-    if (isLoad_ && isUniform_ && addressing_.hasFixedOrigin()) {
+    if (isLoad_ && isUniform_ && addressing_.hasFixedOrigin() && !access_.guard) {
       // The runtime only has to approve, so the loads stay free to fold into what uses them.
       addressing_.insist(regular.isSafe, true);
       return accessPieces(footprint, regular);

@@ -35,8 +35,11 @@ Vals Pieces::load(unsigned lanes) const {
 }
 
 void Pieces::storeLast(const Vals& data, Val mask) const {
+  const Val bin = builder_.offset(group_.context, offsetof(Context, discarded));
   for (size_t element = 0; element < data.size(); ++element)
-    builder_.store(lastActive(data[element], mask), pointers_[element], access_);
+    builder_.store(lastActive(data[element], mask),
+                   group_.lanes == 1 ? select(mask, pointers_[element], bin) : pointers_[element],
+                   access_);
 }
 
 void Pieces::store(const Vals& data, Val mask) const {

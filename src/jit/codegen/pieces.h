@@ -17,7 +17,7 @@ public:
   /// Each element, for the first `lanes` lanes.
   Vals load(unsigned lanes) const;
   void store(const Vals& data, Val mask) const;
-  /// For lanes that all have one address: the last active one wins.
+  /// For lanes that all have one address: the last active one wins. A lone lane may be idle.
   void storeLast(const Vals& data, Val mask) const;
 
 private:

@@ -43,7 +43,8 @@ private:
     for (const Instruction& phi : phisOf(function_.blocks[block])) {
       HostType type = HostType::integer(function_.bits(phi.result()),
                                         values_.isUniform(phi.result()) ? 1 : group_.lanes);
-      if (values_.isUniform(phi.result()) && carriesFloats(phi)) type.kind = HostType::Float;
+      if (values_.isUniform(phi.result()) && carriesFloats(phi.result()))
+        type.kind = HostType::Float;
       // Idle lanes get zero because LLVM lets an undefined one spoil whatever tests the vector.
       phis_[phi.result().id] =
           Variable(divergence_.isCoherent(block)
@@ -53,12 +54,16 @@ private:
   }
 
   /// Scalar floats have registers of their own, and the way there and back is slow.
-  bool carriesFloats(const Instruction& phi) const {
-    return std::ranges::any_of(phi.sources, [&](ir::Value source) {
-      const Instruction* definition = values_.definition(source);
-      return definition && info(definition->op).family == ir::Family::Float &&
-             function_.bits(source) >= 32;
-    });
+  bool carriesFloats(ir::Value value, unsigned depth = 0) const {
+    const Instruction* definition = values_.definition(value);
+    if (!definition || function_.bits(value) < 32) return false;
+    if (definition->op != Op::Phi && definition->op != Op::Select)
+      return info(definition->op).family == ir::Family::Float;
+    constexpr unsigned farEnough = 3;
+    return depth < farEnough &&
+           std::ranges::any_of(
+               definition->sources,
+               [&](ir::Value source) { return carriesFloats(source, depth + 1); });
   }
 
   void emitLoop(NodeId header, Val mask) {

@@ -84,7 +84,14 @@ Vals Values::compute(const Instruction& instruction, const Vals& sources) const 
   };
   switch (instruction.op) {
   case Op::Move: return sources;
-  case Op::Select: return {select(sources[0], sources[1], sources[2])};
+  case Op::Select: {
+    // A scalar float takes several cycles to reach an integer register.
+    const Instruction* test = definition(instruction.sources[0]);
+    if (test && test->op == Op::FCompare && sources[2].lanes() == 1 && sources[2].bits() >= 32 &&
+        withoutFloatCast(sources[2]).type().kind == HostType::Float)
+      return {asInteger(select(sources[0], asFloat(sources[1]), asFloat(sources[2])))};
+    return {select(sources[0], sources[1], sources[2])};
+  }
   case Op::Special: return {group_.special(instruction)};
   case Op::ThreadIndex: return {group_.index * group_.lanes};
   case Op::VariableAddress:

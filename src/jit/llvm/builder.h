@@ -98,6 +98,8 @@ Val resize(Val a, unsigned bits, bool isSigned = false);
 Val bitcast(Val a, HostType type);
 Val asFloat(Val a);
 Val asInteger(Val a);
+/// The float that `a` is `asInteger` of, or else `a` itself.
+Val withoutFloatCast(Val a);
 /// These round to nearest even. `floatToInteger` truncates, and needs a result that is in range.
 Val resizeFloat(Val a, unsigned bits);
 Val integerToFloat(Val a, unsigned bits, bool isSigned);

@@ -106,7 +106,12 @@ Val Builder::load(HostType type, Val pointer, const Access& access) {
 }
 
 void Builder::store(Val value, Val pointer, const Access& access) {
-  LLVMValueRef store = LLVMBuildStore(builder_, value.raw(), pointer.raw());
+  LLVMValueRef store = LLVMBuildStore(builder_,
+                                      (value.lanes() == 1 && access.aliasClass == AliasClass::Global
+                                           ? withoutFloatCast(value)
+                                           : value)
+                                          .raw(),
+                                      pointer.raw());
   configure(store, access);
   if (access.isStreaming)
     setMetadata({*this, store}, "nontemporal",

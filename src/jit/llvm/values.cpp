@@ -176,6 +176,12 @@ Val lessEqual(Val a, Val b, bool isSigned) {
   return compare(isSigned ? LLVMIntSLE : LLVMIntULE, LLVMRealOLE, a, b);
 }
 
+Val withoutFloatCast(Val a) {
+  if (!LLVMIsABitCastInst(a.raw())) return a;
+  const Val source(a.builder(), LLVMGetOperand(a.raw(), 0));
+  return source.type() == HostType::floating(a.bits(), a.lanes()) ? source : a;
+}
+
 Val isNan(Val a) { return compare(LLVMIntNE, LLVMRealUNO, a, a); }
 
 Val select(Val condition, Val a, Val b) {
@@ -183,8 +189,13 @@ Val select(Val condition, Val a, Val b) {
   if (const auto known = condition.constant()) return splat(*known != 0 ? a : b, lanes);
   if (a.raw() == b.raw()) return splat(a, lanes);
   Builder& builder = a.builder();
-  return {builder, LLVMBuildSelect(builder.raw(), condition.raw(), splat(a, lanes).raw(),
-                                   splat(b, lanes).raw(), "")};
+  LLVMValueRef choice = LLVMBuildSelect(builder.raw(), condition.raw(), splat(a, lanes).raw(),
+                                        splat(b, lanes).raw(), "");
+  // Or else LLVM may make a branch of it.
+  if (lanes == 1 && LLVMIsASelectInst(choice))
+    LLVMSetMetadata(choice, builder.metadataKind("unpredictable"),
+                    LLVMMDNodeInContext(builder.context(), nullptr, 0));
+  return {builder, choice};
 }
 
 Val resize(Val a, unsigned bits, bool isSigned) {

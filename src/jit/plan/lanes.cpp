@@ -64,8 +64,8 @@ Geometry chooseGeometry(const ir::Kernel& kernel, const Specialisation& speciali
                     .maxGridX = specialisation.maxGridX,
                     .cluster = specialisation.cluster.value_or(Dim3{}),
                     .isExplicitCluster = specialisation.cluster.has_value()};
-  if (specialisation.isScalar) geometry.lanes = 1;
-  if (specialisation.isScalar || block.y * block.z == 1 || anyInstruction(kernel, seesWarps) ||
+  if (isScalar(specialisation.tactic)) geometry.lanes = 1;
+  if (geometry.lanes == 1 || block.y * block.z == 1 || anyInstruction(kernel, seesWarps) ||
       !hasOnlyPlainBarriers(kernel.entry()))
     return geometry;
   geometry.padded.x = block.x < warpSize ? std::bit_ceil(block.x) : roundUp(block.x, warpSize);

@@ -2,6 +2,7 @@
 
 #include "ir/edit.h"
 #include "ir/passes/passes.h"
+#include "jit/plan/if_convert.h"
 #include "jit/plan/partition.h"
 #include "jit/plan/rewrite.h"
 #include "jit/runtime/context.h"
@@ -82,11 +83,12 @@ void lowerVotingBarrier(Builder& builder, Instruction barrier) {
          builder.compare(isAll ? Comparison::Eq : Comparison::Ne, count, builder.constant(32, 0)));
 }
 
-void branchAroundGuards(ir::Function& function) {
+void branchAroundGuards(ir::Function& function, bool isBranchless) {
   const auto blockCount = static_cast<BlockId>(function.blocks.size());
   for (BlockId block = 0; block < blockCount; ++block) {
     for (size_t position = function.blocks[block].instructions.size(); position-- > 0;) {
-      if (!function.blocks[block].instructions[position].guard) continue;
+      const Instruction& instruction = function.blocks[block].instructions[position];
+      if (!instruction.guard || (isBranchless && isGuardable(instruction))) continue;
       const BlockId join = ir::splitBlock(function, block, position + 1);
       const BlockId body = ir::splitBlock(function, block, position);
       function.addEdge(block, join);
@@ -219,8 +221,8 @@ void dismissPadding(ir::Function& entry, const Geometry& geometry) {
   builder.append({.op = Op::Branch}, {}, {isReal});
 }
 
-void lowerControl(ir::Function& function) {
-  branchAroundGuards(function);
+void lowerControl(ir::Function& function, bool isBranchless) {
+  branchAroundGuards(function, isBranchless);
   separateExits(function);
   ir::normaliseLoops(function);
   ir::closeLoops(function);
@@ -272,12 +274,12 @@ void widenSmallElements(ir::Function& function) {
       std::vector<Value> sources =
           regroup(builder, {access.sources.begin() + 1, access.sources.end()}, wordBits);
       sources.insert(sources.begin(), access.sources[0]);
-      builder.append(wide, {}, sources);
+      builder.append(wide, {}, sources, access.guard);
       return true;
     }
     std::vector<Value> words(8 * elements.extent() / wordBits);
     for (Value& word : words) word = function.newValue(wordBits);
-    builder.append(wide, words, access.sources);
+    builder.append(wide, words, access.sources, access.guard);
     defineRegrouped(builder, access.results, words);
     return true;
   });

@@ -72,7 +72,7 @@ void mergeRun(Run& run, const Divergence& divergence, std::vector<const Instruct
 void mergeAccesses(ir::Function& function, const Divergence& divergence) {
   for (ir::Block& block : function.blocks) {
     // With its line in the key, a fault still names the right one.
-    using Key = std::tuple<Op, ir::Value, ir::Space, unsigned, ir::CacheHint, uint32_t>;
+    using Key = std::tuple<Op, ir::Value, ir::Value, ir::Space, unsigned, ir::CacheHint, uint32_t>;
     std::map<Key, Run> runs;
     std::vector<const Instruction*> dead;
     auto flush = [&] {
@@ -85,9 +85,13 @@ void mergeAccesses(ir::Function& function, const Divergence& divergence) {
         if (instruction.op != Op::Load || instruction.space != ir::Space::Param) flush();
         continue;
       }
-      const Key key{instruction.op,    instruction.sources[0],
-                    instruction.space, bitsOf(instruction.type),
-                    instruction.cache, instruction.location.sourceLine};
+      const Key key{instruction.op,
+                    instruction.sources[0],
+                    instruction.guard,
+                    instruction.space,
+                    bitsOf(instruction.type),
+                    instruction.cache,
+                    instruction.location.sourceLine};
       // Loads pass each other freely, but a store passes only those of its own run.
       if (!runs.empty() && !runs.contains(key) &&
           (instruction.op == Op::Store || std::get<Op>(runs.begin()->first) == Op::Store))

@@ -4,6 +4,7 @@
 #include "jit/plan/clusters.h"
 #include "jit/plan/expand.h"
 #include "jit/plan/floats.h"
+#include "jit/plan/if_convert.h"
 #include "jit/plan/induction.h"
 #include "jit/plan/lanes.h"
 #include "jit/plan/lower.h"
@@ -110,11 +111,14 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
   lowerOps(kernel, plan.tables);
   markBlindCalls(kernel);
   dismissPadding(kernel.entry(), geometry);
+  forEachBody(kernel, ir::simplify);
+  const bool isBranchless = specialisation.tactic == Tactic::Branchless;
+  if (isBranchless) ifConvert(kernel.entry());
+  const bool mayGoBranchless = !isScalar(specialisation.tactic) && hasDataBranches(kernel.entry());
   forEachBody(kernel, [&](ir::Function& function) {
-    ir::simplify(function);
     sinkLoads(function);
     canonicaliseNans(function);
-    lowerControl(function);
+    lowerControl(function, isBranchless);
     breakUpIfHuge(function);
     insertYields(function, mayBeLockstep(kernel));
     dropUnreadResults(function);
@@ -127,7 +131,7 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
       anyInstruction(kernel, [](const ir::Instruction& i) { return i.op == Op::Yield; });
   layout.hasCalls = anyInstruction(kernel, isCall);
   layout.updatesGlobalMemory = anyInstruction(kernel, updatesGlobalMemory);
-  if (!layout.isWarpForm && !needsWholeWarps && !specialisation.isScalar)
+  if (!layout.isWarpForm && !needsWholeWarps && !isScalar(specialisation.tactic))
     geometry.lanes = chooseLanes(kernel.entry(), Divergence(kernel.entry(), plan.question()),
                                  geometry, host.vectorBits);
 
@@ -143,8 +147,8 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
   layout.regions = plan.regions.size();
   layOutSlots(plan.tables);
   for (const ir::Function& region : plan.regions) plan.instructionCount += instructionsIn(region);
-  if (!layout.isWarpForm && !specialisation.isScalar)
-    layout.tactics = chooseTactics(plan, needsWholeWarps);
+  if (!layout.isWarpForm && !isScalar(specialisation.tactic))
+    layout.tactics = chooseTactics(plan, needsWholeWarps, mayGoBranchless);
   return plan;
 }
 

@@ -134,7 +134,7 @@ private:
       if (suspends(original) || (original.op == Op::Phi && partition_.isEntry(id))) continue;
       Instruction instruction = original;
       if (instruction.op == Op::Phi || instruction.op == Op::Return) instruction.sources.clear();
-      for (Value& source : instruction.sources) source = use(builder, source);
+      instruction.forEachUse([&](Value& source) { source = use(builder, source); });
       for (Value& result : instruction.results) result = copy(result);
       if (instruction.op == Op::Return) instruction = suspendBy(describeExit(&original));
       if (isTerminator(instruction.op))

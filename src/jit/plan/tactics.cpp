@@ -1,5 +1,6 @@
 #include "jit/plan/tactics.h"
 
+#include "jit/plan/if_convert.h"
 #include "jit/plan/lanes.h"
 #include "jit/plan/rewrite.h"
 
@@ -9,6 +10,9 @@ using ir::Instruction;
 using ir::Op;
 
 namespace {
+
+/// For scalar code, which is compiled as well as the rest.
+constexpr size_t mostInstructions = 800;
 
 template <class Test>
 bool anyInRegions(const Plan& plan, Test test) {
@@ -34,14 +38,13 @@ bool mayStream(const Plan& plan) {
 }
 
 bool mayGoScalar(const Plan& plan) {
-  constexpr size_t mostInstructions = 800; // It is compiled twice.
   if (plan.regions.size() != 1 || plan.instructionCount > mostInstructions) return false;
   const ir::Function& region = plan.regions.front();
   const Divergence divergence(region, plan.question());
   const bool isScattered = anyInstruction(region, [&](const Instruction& instruction) {
-    return isGlobalAccess(instruction) && !divergence.shape(instruction.sources[0]).isExact() &&
-           (!divergence.shape(instruction.sources[0]).hasStrides() ||
-            divergence.shape(instruction.sources[0]).dynamic % 2 != 0);
+    if (!isGlobalAccess(instruction)) return false;
+    const Shape& address = divergence.shape(instruction.sources[0]);
+    return !address.isExact() && (!address.hasStrides() || address.isDynamic(0));
   });
   return isScattered && !anyInstruction(region, [](const Instruction& instruction) {
            return mayShare(instruction) || instruction.op == Op::HostCall ||
@@ -56,12 +59,20 @@ bool updatesGlobalMemory(const Instruction& instruction) {
          instruction.op == Op::BulkCopy || instruction.op == Op::TensorCopy;
 }
 
-Tactics chooseTactics(const Plan& plan, bool needsWholeWarps) {
+bool hasDataBranches(const ir::Function& function) {
+  if (instructionsIn(function) > mostInstructions || anyInstruction(function, mayShare))
+    return false;
+  ir::Function copy = function;
+  return ifConvert(copy);
+}
+
+Tactics chooseTactics(const Plan& plan, bool needsWholeWarps, bool mayGoBranchless) {
   Tactics tactics;
   if (plan.isLarge()) return tactics;
   if (mayStream(plan)) tactics.add(Tactic::Streaming);
   if (!needsWholeWarps && !plan.geometry().isExplicitCluster && mayGoScalar(plan))
     tactics.add(Tactic::Scalar);
+  if (tactics.has(Tactic::Scalar) && mayGoBranchless) tactics.add(Tactic::Branchless);
   if (plan.tables.layout.updatesGlobalMemory) tactics.add(Tactic::Exclusive);
   return tactics;
 }

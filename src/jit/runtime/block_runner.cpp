@@ -11,7 +11,8 @@ bool BlockRunner::run(const Program& program, uint64_t first, uint64_t count) {
   const Launch& launch = state_.launch();
   Tactics offered = program.layout().tactics;
   // With one worker, atomics keep their order from run to run.
-  if (launch.workers == 1 && program.layout().updatesGlobalMemory) offered.remove(Tactic::Scalar);
+  if (launch.workers == 1 && program.layout().updatesGlobalMemory)
+    for (const Tactic tactic : scalarTactics) offered.remove(tactic);
   if (program.forcedTactic() || !offered.offersChoice()) {
     const Tuner::Slice all{program.forcedTactic().value_or(Tactic::Plain), count};
     return count == 0 || runSlice(program, first, all).has_value();
@@ -47,7 +48,7 @@ std::optional<double> BlockRunner::runSlice(const Program& program, uint64_t fir
                                             Tuner::Slice slice) {
   using Clock = std::chrono::steady_clock;
   using enum AtomicsGate::Claim;
-  const Program& code = slice.tactic == Tactic::Scalar ? program.scalarTwin() : program;
+  const Program& code = program.codeFor(slice.tactic);
   if (&code != &state_.program()) state_.bind(code, state_.launch());
   const bool wantsGate = slice.tactic == Tactic::Exclusive;
   const AtomicsGate gate(wantsGate ? Exclusive : code.layout().updatesGlobalMemory ? Shared : None);

@@ -53,6 +53,7 @@ void BlockState::bind(const Program& program, const Launch& launch) {
 
   rangeStorage_.assign(layout.ranges, {});
   ranges = rangeStorage_.data();
+  std::ranges::fill(rooms, 0);
   for (const RangeHint& hint : program.tables().rangeHints) follow(hint);
   symbols = launch.symbols.data();
   std::ranges::copy(launch.environment, environment);
@@ -81,8 +82,12 @@ void BlockState::follow(const RangeHint& hint) {
   std::memcpy(&pointer, parameters + hint.parameterOffset, sizeof pointer);
   const auto reached = launch_->host->reach(pointer, hint.isForWriting);
   if (!reached) return;
-  ranges[hint.range] = {int64_t(reached->begin), int64_t(reached->end)};
-  ranges[hint.range].countFor(hint.extent, hint.alignment);
+  CheckedRange range{int64_t(pointer), int64_t(reached->end)};
+  range.countFor(RangeHint::marginBytes, hint.alignment);
+  if (range.first == pointer && hint.range < mostRooms) rooms[hint.range] = range.count;
+  range.begin = int64_t(reached->begin);
+  range.countFor(hint.extent, hint.alignment);
+  ranges[hint.range] = range;
 }
 
 void BlockState::moveTo(uint64_t block) {

@@ -29,7 +29,7 @@ struct Departure {
 
 /// The first parameter of all compiled code.
 struct Context {
-  static constexpr unsigned scratchRows = 64;
+  static constexpr unsigned scratchRows = 64, mostRooms = 32;
   /// Shared, local and parameter memory have this much readable slack at each end, so a load need
   /// not mask its idle lanes.
   static constexpr uint32_t slackBytes = 64 << 10;
@@ -41,7 +41,10 @@ struct Context {
   uint32_t released = 0;      ///< The lanes that take part in an exchange.
   uint64_t lockedUpdates = 0; ///< Atomics that `Tactic::Exclusive` would have made cheap.
   CheckedRange* ranges = nullptr;
+  /// By range: how many aligned addresses it holds from its hint's pointer on. These stay fixed.
+  uint64_t rooms[mostRooms] = {};
   const uint64_t* symbols = nullptr;
+  uint64_t discarded = 0; ///< Takes the stores that branchless code skips.
   /// By `ir::SpecialRegister`, for those that are the same throughout a block.
   uint64_t special[static_cast<unsigned>(ir::SpecialRegister::Environment)] = {};
   uint32_t environment[32] = {};

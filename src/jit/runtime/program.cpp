@@ -18,17 +18,16 @@ std::optional<Tactic> askedFor(Tactics offered) {
   if (!name) return std::nullopt;
   const auto* found = std::ranges::find(tacticNames, *name);
   if (found == tacticNames.end())
-    fail("HEDDLE_TACTIC: '{}' is not plain, streaming, scalar or exclusive", *name);
+    fail("HEDDLE_TACTIC: '{}' is not plain, streaming, scalar, branchless or exclusive", *name);
   const auto tactic = static_cast<Tactic>(found - tacticNames.begin());
   return offered.has(tactic) ? tactic : Tactic::Plain;
 }
 
 } // namespace
 
-Program::Program(Compiled compiled, std::vector<std::string> files,
-                 std::shared_ptr<const Program> scalarTwin)
-    : tables_(std::move(compiled.tables)), files_(std::move(files)),
-      scalarTwin_(std::move(scalarTwin)), id_(++lastId), forcedTactic_(askedFor(layout().tactics)) {
+Program::Program(Compiled compiled, std::vector<std::string> files, Twins twins)
+    : tables_(std::move(compiled.tables)), files_(std::move(files)), twins_(std::move(twins)),
+      id_(++lastId), forcedTactic_(askedFor(layout().tactics)) {
   for (const std::string& object : compiled.objects) {
     LoadedObject loaded(object, [&](std::string_view name) {
       const void* service = findService(name);

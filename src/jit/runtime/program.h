@@ -4,20 +4,24 @@
 #include "jit/runtime/loaded_object.h"
 #include "jit/runtime/tables.h"
 
+#include <map>
 #include <memory>
 
 namespace heddle::jit {
 
 class Program {
 public:
-  /// `files` are those that the locations in the tables refer to. There is a twin if the
-  /// tactics include the scalar one.
-  Program(Compiled compiled, std::vector<std::string> files,
-          std::shared_ptr<const Program> scalarTwin = nullptr);
+  using Twins = std::map<Tactic, std::shared_ptr<const Program>>;
+
+  /// `files` are those that the locations in the tables refer to. Each scalar tactic that the
+  /// program offers has a twin.
+  Program(Compiled compiled, std::vector<std::string> files, Twins twins = {});
 
   /// Not 0, and never used again.
   uint64_t id() const { return id_; }
-  const Program& scalarTwin() const { return *scalarTwin_; }
+  const Program& codeFor(Tactic tactic) const {
+    return isScalar(tactic) ? *twins_.at(tactic) : *this;
+  }
   /// What `HEDDLE_TACTIC` asks for; the plain one if the program lacks that.
   std::optional<Tactic> forcedTactic() const { return forcedTactic_; }
   const Tables& tables() const { return tables_; }
@@ -34,7 +38,7 @@ private:
   Tables tables_;
   std::vector<std::string> files_;
   std::vector<LoadedObject> objects_;
-  std::shared_ptr<const Program> scalarTwin_;
+  Twins twins_;
   uint64_t id_;
   std::optional<Tactic> forcedTactic_;
   BlockFunction blocks_ = nullptr;

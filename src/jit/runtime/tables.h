@@ -54,6 +54,9 @@ struct Elements {
 
 /// Says that a range is probably the one around a pointer among the parameters.
 struct RangeHint {
+  /// `Context::rooms` leaves this much over, so that neighbouring accesses share one check.
+  static constexpr unsigned marginBytes = 128;
+
   uint32_t range = 0, parameterOffset = 0;
   uint32_t extent = 0, alignment = 1; ///< Of its accesses.
   bool isForWriting = false;

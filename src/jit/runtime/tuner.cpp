@@ -11,8 +11,8 @@ constexpr double trialTime = 40e3;
 constexpr double longestShared = 200e3, longestExclusive = 8e6;
 /// A challenger must be this much quicker, or noise would decide.
 constexpr double margin = 0.93;
-/// Trials should cost about this share of the time.
-constexpr double allowance = 0.02;
+/// Each challenger's trials should cost about this share of the time.
+constexpr double allowance = 0.006;
 /// A launch that takes less cannot have filled the last-level cache, where its reader may find it.
 constexpr double shortestStream = 2e6;
 

@@ -71,6 +71,53 @@ TEST_P(EachTactic, FaultsAtTheFirstBadThread) {
   EXPECT_EQ(misaligned.thread.x, 7U);
 }
 
+/// Sums `a[8 + j]` for `j` below `a[i]`, as nvcc leaves the rest of an unrolled loop. Marks odd
+/// ones.
+constexpr std::string_view remainderLoop = R"(
+  mad.wide.u32 %p, %i, 4, %a; ld.global.u32 %r3, [%p]; mad.wide.u32 %q, %r3, 4, %a;
+  and.b32 %r3, %r3, 3; mov.u32 %r4, 0; mov.u32 %r7, 100; mad.wide.u32 %p, %i, 8, %b;
+  setp.eq.u32 %c, %r3, 0; @%c bra done;
+again:
+  ld.global.u32 %r5, [%q+32]; add.u32 %r4, %r4, %r5; add.u64 %q, %q, 4; add.u32 %r7, %r7, 100;
+  and.b32 %r6, %r5, 1; setp.eq.u32 %c, %r6, 0; @%c bra even; st.global.u32 [%p+4], %r5;
+even:
+  add.s32 %r3, %r3, -1; setp.ne.s32 %c, %r3, 0; @%c bra again;
+done:
+  add.u32 %r4, %r4, %r7; st.global.u32 [%p], %r4;)";
+
+TEST_P(EachTactic, RunsOnlyTheRoundsAndSidesThatAThreadTakes) {
+  // The third thread's last round ends the buffer, and the next two start past it.
+  std::vector<uint32_t> in{0, 1, 7, 400, 1 << 30, 2, 3, 6, 10, 11, 12, 14, 15, 16, 17, 18, 20, 22};
+  std::vector<uint32_t> out(16);
+  TestLaunch launch(kernel(remainderLoop), {1}, {8});
+  ASSERT_TRUE(launch.offers(Tactic::Branchless));
+  ASSERT_FALSE(launch.buffer(in).buffer(out).run());
+  EXPECT_EQ(out, (std::vector<uint32_t>{100, 0, 211, 11, 460, 0, 100, 0, 100, 0, 326, 0, 445, 15,
+                                        335, 17}));
+  in[5] = 9;
+  EXPECT_FALSE(launch.run());
+  in[5] = 10;
+  const Fault fault = launch.run().value_or(Fault{});
+  EXPECT_EQ(fault.kind, Fault::Kind::IllegalAddress);
+  EXPECT_EQ(fault.thread.x, 5U);
+}
+
+TEST_P(EachTactic, IndexesBothWaysFromAPointerToTheLastByte) {
+  std::vector<int32_t> data(200);
+  std::iota(data.begin(), data.end(), 0);
+  const auto read = [&](int32_t index, uint64_t skew = 0) {
+    std::vector<int32_t> cell{index};
+    TestLaunch launch(kernel(R"(ld.global.u32 %r3, [%b]; popc.b32 %r4, %i; add.u32 %r3, %r3, %r4;
+      mad.wide.s32 %p, %r3, 4, %a; ld.global.u32 %r4, [%p+8]; st.global.u32 [%b], %r4;)"),
+                      {1}, {1});
+    launch.value(reinterpret_cast<uint64_t>(&data[50]) + skew).buffer(cell).buffer(data);
+    return launch.run() ? -1 : cell[0];
+  };
+  for (const int32_t index : {-52, -1, 0, 100, 147}) EXPECT_EQ(read(index), 52 + index);
+  for (const int32_t index : {INT32_MIN, -53, 148, INT32_MAX}) EXPECT_EQ(read(index), -1);
+  EXPECT_EQ(read(0, 2), -1);
+}
+
 TEST_P(EachTactic, StoresAtEveryAlignment) {
   TestLaunch launch(kernel(R"(setp.ge.u32 %c, %i, 300; @%c ret; mad.wide.u32 %p, %i, 4, %a;
     shl.b64 %b, %b, 2; add.u64 %p, %p, %b; st.global.u32 [%p], %i;)"),
