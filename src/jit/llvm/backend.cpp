@@ -5,9 +5,11 @@
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
+#include <array>
 #include <cstdio>
 #include <memory>
 #include <mutex>
@@ -47,6 +49,9 @@ void verify(LLVMModuleRef module) {
 Owned<LLVMTargetMachineRef> createMachine(const HostFeatures& host) {
   static std::once_flag initialised;
   std::call_once(initialised, [] {
+    // It would move a chain of FMAs below the checks of all the loads that feed it, and spill them.
+    const std::array arguments{"heddle", "-disable-machine-sink"};
+    LLVMParseCommandLineOptions(arguments.size(), arguments.data(), nullptr);
     LLVMInitializeX86TargetInfo();
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();

@@ -41,12 +41,17 @@ bool mayGoScalar(const Plan& plan) {
   if (plan.regions.size() != 1 || plan.instructionCount > mostInstructions) return false;
   const ir::Function& region = plan.regions.front();
   const Divergence divergence(region, plan.question());
-  const bool isScattered = anyInstruction(region, [&](const Instruction& instruction) {
-    if (!isGlobalAccess(instruction)) return false;
-    const Shape& address = divergence.shape(instruction.sources[0]);
-    return !address.isExact() && (!address.hasStrides() || address.isDynamic(0));
-  });
-  return isScattered && !anyInstruction(region, [](const Instruction& instruction) {
+  size_t scattered = 0;
+  for (const ir::Block& block : region.blocks)
+    scattered += std::ranges::count_if(block.instructions, [&](const Instruction& instruction) {
+      if (!isGlobalAccess(instruction)) return false;
+      const Shape& address = divergence.shape(instruction.sources[0]);
+      return !address.isExact() && (!address.hasStrides() || address.isDynamic(0));
+    });
+  // Among more arithmetic, vectors win whatever the accesses cost.
+  constexpr size_t mostForEach = 100;
+  return plan.instructionCount <= mostForEach * scattered &&
+         !anyInstruction(region, [](const Instruction& instruction) {
            return mayShare(instruction) || instruction.op == Op::HostCall ||
                   info(instruction.op).family == ir::Family::Texture;
          });

@@ -194,9 +194,9 @@ double tunedTime(Tuner& tuner, uint64_t blocks, std::array<double, 3> costs) {
 
 TEST(Tuner, ComesCloseToTheQuickestTacticAndFollowsAChange) {
   Tuner tuner;
-  constexpr uint64_t blocks = 200'000;
-  EXPECT_LT(tunedTime(tuner, blocks, {1000, 1200, 8000}), 1.07 * 1000 * blocks);
-  EXPECT_LT(tunedTime(tuner, blocks, {1000, 600, 8000}), 1.07 * 600 * blocks);
+  constexpr uint64_t blocks = 1'000'000;
+  EXPECT_LT(tunedTime(tuner, blocks, {1000, 1200, 8000}), 1.04 * 1000 * blocks);
+  EXPECT_LT(tunedTime(tuner, blocks, {1000, 600, 8000}), 1.04 * 600 * blocks);
   EXPECT_LT(tunedTime(tuner, blocks, {1000, 1200, 500}), 1.15 * 500 * blocks);
 }
 
