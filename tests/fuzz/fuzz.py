@@ -91,12 +91,28 @@ def compile_cases() -> Path:
     return folder
 
 
+def sample_forms() -> Path:
+    """A folder of PTX with every kind of instruction."""
+    folder = WORK / "forms"
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(
+        [ROOT / "build-fuzz/bin/form_seeds", ROOT / "tests/conformance/forms", folder], check=True
+    )
+    return folder
+
+
 def sow(corpus: Path, seeder: Seeder, folders: list[Path]) -> None:
     for folder in folders:
         for ptx in sorted(folder.resolve().rglob("*.ptx")):
             for seed in seeder(ptx):
                 if len(seed) <= MAX_BYTES:
                     (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+
+
+def cpu_seconds() -> float:
+    """Of the child processes so far. On a busy machine it is far less than the time allowed."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def fuzz(target: str, seconds: int, seed_folders: list[Path]) -> bool:
@@ -113,9 +129,10 @@ def fuzz(target: str, seconds: int, seed_folders: list[Path]) -> bool:
         *["-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1"],
         *map(str, [corpus, *ROOT.glob(f"tests/fuzz/inputs/{target}")]),
     ]
+    before = cpu_seconds()
     subprocess.run(command, env=os.environ | {"FUZZ_TARGET": target}, check=False)
     found = [path for path in faults.iterdir() if not path.name.startswith("slow-unit")]
-    print(f"{target}: {len(found)} faulty inputs in {faults}")
+    print(f"{target}: {len(found)} faulty inputs in {faults}, {cpu_seconds() - before:.0f} CPU-s")
     return not found
 
 
@@ -129,7 +146,7 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.targets) - set(SEEDERS):
         parser.error(f"there is no target {unknown.pop()}")
-    folders = options.seeds or [compile_cases()]
+    folders = options.seeds or [compile_cases(), sample_forms()]
     passed = [fuzz(target, options.seconds, folders) for target in options.targets or SEEDERS]
     return int(not all(passed))
 

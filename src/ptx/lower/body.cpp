@@ -51,6 +51,7 @@ ir::Function Body::read() {
     } else if (!lexer.accept(';') && !skipLineDirective(lexer)) {
       readInstruction();
     }
+    checkSize();
   } while (scopes_.depth() > outside);
 
   if (flow.isOpen()) leave();
@@ -63,6 +64,12 @@ ir::Function Body::read() {
     entry.insert(entry.begin(), {start, {stackPointer}, {}, {}, entry.front().location});
   }
   return std::move(function);
+}
+
+void Body::checkSize() const {
+  if (function.valueCount() > limits::values)
+    lexer.failAt(statement_.location.ptxLine,
+                 fmt::format("a function computes more than {} values", limits::values));
 }
 
 void Body::declareFormals() {
@@ -124,6 +131,7 @@ const Symbol& Body::declareValues(const Formal& variable) {
   // A word that is stored in parts would otherwise seem to be live around any loop.
   if (flow.isOpen() && !declarator.dimensions.empty())
     for (const Value word : valuesOf({&declared})) clear(word);
+  checkSize();
   return declared;
 }
 

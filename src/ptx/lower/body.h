@@ -54,6 +54,7 @@ public:
   void leave();
 
 private:
+  void checkSize() const;
   void declareFormals();
   const Symbol& declare(std::string_view name, const Symbol& symbol,
                         std::optional<uint32_t> family = {});

@@ -2,7 +2,6 @@
 
 #include "ptx/lower/body.h"
 #include "ptx/lower/handlers.h"
-#include "ptx/syntax/limits.h"
 
 #include <algorithm>
 
@@ -60,8 +59,6 @@ void Body::readInstruction() {
                    statement.operands_.size());
   checkTarget(std::max(handler->target, statement.needed_), isInlineAsm);
   endStatement();
-  if (function.valueCount() > limits::values)
-    statement.fail("the function computes more than {} values", limits::values);
 }
 
 void Body::checkTarget(unsigned lowest, bool isInlineAsm) const {
