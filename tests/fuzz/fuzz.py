@@ -146,7 +146,7 @@ def main() -> int:
     options = parser.parse_args()
     if unknown := set(options.targets) - set(SEEDERS):
         parser.error(f"there is no target {unknown.pop()}")
-    folders = options.seeds or [compile_cases(), sample_forms()]
+    folders = options.seeds or [compile_cases(), sample_forms(), ROOT / "tests/fuzz/seeds"]
     passed = [fuzz(target, options.seconds, folders) for target in options.targets or SEEDERS]
     return int(not all(passed))
 
