@@ -159,6 +159,12 @@ void trap(Statement& s) {
 /// For what only steers the hardware's own scheduling. The JIT finds where lanes meet again.
 void steer(Statement& s) { s.skipOperands(); }
 
+/// This is all that is left of a `__syncwarp()` where the lanes are known to be together.
+void keepOrder(Statement& s) {
+  steer(s);
+  s.emit({.op = Op::WarpSync}, {}, {activeLanes(s)});
+}
+
 void converge(Statement& s) {
   s.instruction.flow = assembler::Flow::Converge;
   steer(s);
@@ -209,7 +215,7 @@ constexpr Handler handlers[] = {
     {"BSYNC", converge, OpClass::Branch},
     {"BMOV", moveBarrier, OpClass::Branch},
     {"YIELD", steer, OpClass::Branch},
-    {"NOP", steer, OpClass::Move},
+    {"NOP", keepOrder, OpClass::Move},
     {"ENDCOLLECTIVE", steer, OpClass::Branch},
     {"ERRBAR", steer, OpClass::Move},
     {"CGAERRBAR", steer, OpClass::Move},

@@ -103,6 +103,7 @@ bool Lifted::goesOn() const {
 }
 
 bool Lifted::hasStep(Op op) const {
+  if (line.opcode() == "NOP") return false; // Its steps neither wait for lanes nor reveal them.
   return std::ranges::any_of(instruction.steps,
                              [&](const assembler::Step& step) { return step.operation.op == op; });
 }

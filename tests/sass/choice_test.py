@@ -11,7 +11,7 @@ from harness import HeddleTest, main
 
 machine_only = sys.argv[1]
 FROM_SETUP = Path(__file__).parents[2] / ".deps/nvdisasm/bin"
-KERNELS = "arithmetic,calls,memory,atomics,phases,addresses,idioms,quad pairs".split(",")
+KERNELS = "arithmetic,calls,memory,atomics,phases,addresses,idioms,hand-over,quad pairs".split(",")
 ALL_RIGHT = "thread 0 has a stack\n" + "".join(f"{name}: 0 wrong\n" for name in KERNELS)
 EMPTY = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n"
 TWO_KERNELS = r"""#include <cstdio>
@@ -70,6 +70,10 @@ class Choice(HeddleTest):
         for board in ("t4", "a100", "rtx4090", "h100"):
             with self.subTest(board):
                 self.assert_prints(self.heddle("run", "--gpu", board, machine_only), ALL_RIGHT)
+
+    def test_lanes_keep_their_order_under_any_tactic(self) -> None:
+        result = self.heddle("run", machine_only, env={"HEDDLE_TACTIC": "scalar"})
+        self.assert_prints(result, ALL_RIGHT)
 
     def test_a_debug_build_runs(self) -> None:
         self.assert_prints(self.heddle("run", f"{machine_only}_debug"), ALL_RIGHT)

@@ -227,6 +227,17 @@ uint64_t expectedOfQuadPairs(unsigned t) {
   return packed;
 }
 
+// Nothing but a NOP says that each lane must store before any loads.
+__global__ void handOver(uint64_t* out) {
+  static __device__ uint64_t boxes[8 * 4 * threads];
+  const unsigned i = blockIdx.x * threads + threadIdx.x;
+  boxes[8 * i] = i;
+  __syncwarp();
+  out[i] = boxes[8 * (i ^ 31)];
+}
+
+uint64_t expectedOfHandOver(unsigned i) { return i ^ 31; }
+
 extern "C" __global__ void greet() { printf("thread %d has a stack\n", int(threadIdx.x)); }
 
 template <class... Arguments>
@@ -250,5 +261,6 @@ int main() {
   check("phases", phases, 1, expectedOfPhases);
   check("addresses", addresses, 1, expectedOfAddresses, Table{{0, 11, 22, 33, 44, 55, 66, 77}});
   check("idioms", idioms, 1, expectedOfIdioms);
+  check("hand-over", handOver, 4, expectedOfHandOver);
   check("quad pairs", quadPairs, 1, expectedOfQuadPairs);
 }
