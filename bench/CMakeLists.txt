@@ -7,6 +7,11 @@ add_executable(bench_worker worker.cpp cuda_backend.cpp opencl_backend.cpp ${obj
 set_target_properties(bench_worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(bench_worker PRIVATE heddle_support CUDA::cudart_static OpenCL::OpenCL)
 
+add_executable(by_hand by_hand.cpp)
+set_target_properties(by_hand PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_options(by_hand PRIVATE -O3 -march=x86-64-v3)
+target_link_libraries(by_hand PRIVATE heddle_support)
+
 add_library(kernel_timer STATIC kernel_timer.cpp)
 target_link_libraries(kernel_timer PRIVATE CUDA::toolkit)
 file(GLOB workloads CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/programs/workloads/*.cu)

@@ -9,7 +9,7 @@ from pathlib import Path
 from costs import report_latencies, report_scaling
 from machine_code import report_machine_code
 from peers import KERNEL_SETS, compare_kernels
-from workloads import report_profiles, report_workloads
+from workloads import report_loops_by_hand, report_profiles, report_workloads
 
 SECTIONS = ("workloads", "sass", "check", "profile", "latency", "scaling")
 # What keeps Heddle, Intel's runtime and PoCL from using AVX-512.
@@ -58,6 +58,7 @@ def main() -> int:
         )
         if chosen("workloads"):
             report_workloads("run", chosen("workloads"), options.rounds)
+            report_loops_by_hand(chosen("workloads"), options.rounds)
         if chosen("sass"):
             report_machine_code(chosen("sass"), options.rounds, Path(scratch))
         if chosen("check"):

@@ -51,6 +51,25 @@ def report_workloads(subcommand: str, only: list[str], rounds: int) -> None:
     print(f"{'geometric mean':<31}{geometric_mean(rates):>24.0f}")
 
 
+def report_loops_by_hand(only: list[str], rounds: int) -> None:
+    """For the slowest workloads, whose few instructions each do much."""
+    names = select(["charge_deposit", "fir_half2", "wmma_gemm"], only)
+    if not names:
+        return
+    build("by_hand")
+    print(f"\n{'beside C++':<20}{'Heddle ms':>11}{'by hand ms':>12}{'ratio':>8}")
+    for name in names:
+        turns = [
+            (
+                kernel_seconds(name),
+                float(subprocess.check_output([BUILD / "bench/by_hand", name]).split()[0]),
+            )
+            for _ in range(rounds)
+        ]
+        own, by_hand = map(min, zip(*turns, strict=True))
+        print(f"{name:<20}{1e3 * own:>11.2f}{1e3 * by_hand:>12.2f}{own / by_hand:>7.2f}x")
+
+
 def profile_seconds(gpu: str, source: Path, *options: str | Path) -> float | None:
     """None if the board lacks something that the program needs."""
     command = [HEDDLE, "profile", "--gpu", gpu, *options, source]
