@@ -8,7 +8,18 @@
 #include <cstdlib>
 #include <list>
 
+#include <fmt/core.h>
+
 namespace heddle::jit {
+
+std::string testKernel(std::string_view body) {
+  return fmt::format(R"(.entry k(.param .u64 a, .param .u64 b) {{
+    .reg .b32 %i, %r<8>; .reg .b64 %a, %b, %p, %q; .reg .b16 %h<4>; .reg .pred %c;
+    ld.param.u64 %a, [a]; ld.param.u64 %b, [b];
+    mov.u32 %r0, %ctaid.x; mov.u32 %r1, %ntid.x; mov.u32 %r2, %tid.x; mad.lo.u32 %i, %r0, %r1, %r2;
+    {} }})",
+                     body);
+}
 
 ir::Module parseTestModule(const std::string& body) {
   return ptx::parse(".version 8.0\n.target sm_90\n.address_size 64\n" + body, "test.ptx");

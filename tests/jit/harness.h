@@ -10,6 +10,9 @@ namespace heddle::jit {
 /// Parses `body` after a header for sm_90.
 ir::Module parseTestModule(const std::string& body);
 
+/// A kernel whose `body` has the thread's number in %i, and two buffers in %a and %b.
+std::string testKernel(std::string_view body);
+
 /// Runs the first kernel of some PTX on the calling thread, with no device under it.
 class TestLaunch : public Host {
 public:

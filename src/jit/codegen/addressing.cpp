@@ -1,6 +1,7 @@
 #include "jit/codegen/addressing.h"
 
 #include <bit>
+#include <numeric>
 
 namespace heddle::jit {
 
@@ -343,6 +344,34 @@ Addressing::Scattered Addressing::scattered(unsigned overrun) {
   return {allowed.origin ? builder_.offset(allowed.origin, base)
                          : bitcast(base, HostType::pointer()),
           index, static_cast<unsigned>(indexed->scale), isSafe, harmless};
+}
+
+std::optional<Addressing::Table> Addressing::table(unsigned mostBytes) {
+  Value offset = address_;
+  Vals bases;
+  for (const Instruction* step; (step = values_.definition(offset)) && step->op == Op::Add;) {
+    const unsigned side = values_.isUniform(step->sources[0]) ? 0 : 1;
+    if (!values_.isUniform(step->sources[side])) break;
+    bases.push_back(values_.scalar(step->sources[side]));
+    offset = step->sources[1 - side];
+  }
+  const Shape& shape = values_.shape(offset);
+  if (shape.max >= mostBytes || !isProvenAligned(shape.ones) || !hasFixedOrigin()) return {};
+  const unsigned bytes = std::max<unsigned>(std::bit_ceil(shape.max + elements.extent()),
+                                            builder_.host().vectorBits / 8);
+  if (bytes > mostBytes) return {};
+
+  const Val start = builder_.integer(values_.function().bits(address_), access_.offset);
+  const Val base = resize(std::accumulate(bases.begin(), bases.end(), start), 64);
+  const Bounds allowed = bounds();
+  // A window has slack, so there only what lanes may ask for has to lie inside.
+  const int64_t needed = hasWindow(access_.space) ? int64_t(shape.max) + elements.extent() : bytes;
+  return Table{
+      allowed.origin ? builder_.offset(allowed.origin, base) : bitcast(base, HostType::pointer()),
+      resize(values_.vector(offset), 32),
+      equal(base & (elements.alignment - 1), base.like(0)) & lessEqual(allowed.begin, base, true) &
+          lessEqual(base, allowed.end - needed, true),
+      bytes};
 }
 
 void Addressing::insist(Val isSafe, bool isUniform) {

@@ -33,6 +33,14 @@ public:
   /// window's memory, and otherwise 64-bit host addresses.
   Scattered plainScattered(unsigned overrun = 0);
 
+  /// For lanes that all lie in the first `bytes` from `pointer`. If `isSafe`, those can be read.
+  struct Table {
+    Val pointer, offsets, isSafe;
+    unsigned bytes = 0; ///< A power of two, and a whole vector or more.
+  };
+  /// Nothing unless the lanes provably differ by less than `mostBytes`.
+  std::optional<Table> table(unsigned mostBytes);
+
   /// Whether the host's address is the same whatever range the runtime finds.
   bool hasFixedOrigin() const;
   Val rowPointer(const Regular& regular, unsigned row) const;

@@ -2,6 +2,9 @@
 #include "jit/codegen/lane_loop.h"
 #include "jit/codegen/memory.h"
 #include "jit/codegen/pieces.h"
+#include "jit/ops/vectors.h"
+
+#include <bit>
 
 namespace heddle::jit {
 
@@ -36,6 +39,8 @@ public:
       callRuntime();
     else if (footprint && !(isLong && gathers() && group_.plan.isLarge()))
       emitRegular(*footprint);
+    else if (const auto table = addressing_.table(mostTableBytes()))
+      emitTable(*table);
     else
       emitScattered();
     return results_;
@@ -116,6 +121,30 @@ private:
       pieces.storeLast(data_, mask_);
     else
       pieces.store(data_, mask_);
+  }
+
+  /// The largest table that is quicker to permute in registers than to gather from.
+  unsigned mostTableBytes() const {
+    const HostFeatures& host = builder_.host();
+    if (!isLoad_ || access_.order != ir::Order::Weak || !host.avx2 || (bits_ == 64 && !host.avx512))
+      return 0;
+    return host.vectorBits / 8 * (host.avx512 && !group_.plan.isLarge() ? 16 : 4);
+  }
+
+  void emitTable(const Addressing::Table& table) {
+    const unsigned wordBits = std::max(bits_, 32U);
+    auto lookUpAll = [&] {
+      const Val contents = builder_.load(HostType::integer(wordBits, 8 * table.bytes / wordBits),
+                                         table.pointer, addressing_.hostAccess());
+      for (unsigned element = 0; element < elements_.count; ++element) {
+        const Val offsets = table.offsets + int64_t{element} * elements_.step;
+        const Val words =
+            lookUp(contents, resize(offsets >> std::countr_zero(wordBits / 8), wordBits));
+        results_[element] = bits_ < 32 ? resize(words >> ((offsets & 3) << 3), bits_) : words;
+      }
+    };
+    either(table.isSafe, lookUpAll,
+           [&] { hasWindow(access_.space) ? emitScattered() : callRuntime(); });
   }
 
   /// The host's gathers are only quick on what is in its caches.

@@ -1,10 +1,35 @@
 #include "jit/codegen/values.h"
 
+#include "support/bits.h"
+
 namespace heddle::jit {
 
 using ir::Instruction;
 using ir::Op;
 using ir::Value;
+
+namespace {
+
+/// Lanes that count up by one `length` times and start again, each number `repeats` times over.
+struct Run {
+  unsigned repeats = 1, length = 1;
+};
+
+std::optional<Run> runOf(const Shape& shape, unsigned lanes) {
+  if (shape.kind != Shape::Linear || shape.dynamic != 0) return std::nullopt;
+  Run run;
+  for (unsigned bit = 0; 1U << bit < lanes; ++bit) {
+    if (shape.strides[bit] == 0 && run.length == 1)
+      run.repeats *= 2;
+    else if (shape.strides[bit] == run.length && run.repeats * run.length == 1U << bit)
+      run.length *= 2;
+    else if (shape.strides[bit] != 0)
+      return std::nullopt;
+  }
+  return run;
+}
+
+} // namespace
 
 Values::Values(const Group& group, const ir::Function& function, const Divergence& divergence)
     : group_(group), builder_(group.builder), function_(function), divergence_(divergence),
@@ -108,6 +133,40 @@ Vals Values::computeVectors(const Instruction& instruction) {
   return compute(instruction, sources);
 }
 
+/// A bounds test such as `i < n` holds for the first so many of a run of numbers, which scalar code
+/// can count. Nothing for any other comparison.
+Val Values::compareRun(const Instruction& compare) {
+  using enum ir::Comparison;
+  const auto comparison = compare.modeAs<ir::Comparison>();
+  const unsigned side = isUniform(compare.sources[0]) ? 1 : 0;
+  const Value numbers = compare.sources[side], bound = compare.sources[1 - side];
+  const std::optional<Run> run = runOf(shape(numbers), group_.lanes);
+  if (!run || !isUniform(bound) || comparison == Eq || comparison == Ne ||
+      function_.bits(numbers) != 32 || !builder_.host().avx512 || group_.plan.isLarge())
+    return {};
+
+  const bool isSigned = ir::isSigned(compare.type);
+  const bool wantsFirst = (comparison == Lt || comparison == Le) == (side == 0);
+  const bool firstIncludeBound = (comparison == Le || comparison == Ge) == wantsFirst;
+  const Val first = resize(scalar(numbers), 64, isSigned);
+  const Val below = resize(scalar(bound), 64, isSigned) + int64_t{firstIncludeBound} - first;
+  const Val count = minimum(maximum(below, below.like(0), true), below.like(run->length), true);
+  const Val period = builder_.intrinsic("llvm.x86.bmi.bzhi.64", {},
+                                        std::array{count.like(-1), count * run->repeats});
+  const Val leading =
+      period * static_cast<int64_t>(lowMask(group_.lanes) / lowMask(run->length * run->repeats));
+  const Variable bits(resize(wantsFirst ? leading : ~leading, group_.lanes));
+  const Val wraps = less(first.like(lowMask(isSigned ? 31 : 32)), first + (run->length - 1), true);
+  builder_.ifThen(
+      wraps,
+      [&] {
+        const Scope scope(*this);
+        bits.set(maskBits(computeVectors(compare).front()));
+      },
+      Likelihood::Unlikely);
+  return group_.maskFrom(bits.get());
+}
+
 /// Widening a base and its strides apart is right if no lane leaves the narrow type's range.
 Val Values::extensionHolds(const Instruction& instruction) const {
   const Shape& source = shape(instruction.sources[0]);
@@ -172,6 +231,8 @@ void Values::emitPure(const Instruction& instruction, Val mask) {
   if (kind == Shape::Uniform) {
     for (const Value source : instruction.sources) results.push_back(scalar(source));
     results = compute(instruction, results);
+  } else if (const Val lanes = instruction.op == Op::Compare ? compareRun(instruction) : Val{}) {
+    results = {lanes};
   } else {
     results = computeVectors(instruction);
   }

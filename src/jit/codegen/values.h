@@ -57,6 +57,7 @@ private:
 
   Vals compute(const ir::Instruction& instruction, const Vals& sources) const;
   Vals computeVectors(const ir::Instruction& instruction);
+  Val compareRun(const ir::Instruction& compare);
   LinearForm derive(const ir::Instruction& instruction) const;
   Val extensionHolds(const ir::Instruction& resize) const;
   LinearForm guess(const Shape& shape, Val vector, Val mask) const;

@@ -37,6 +37,24 @@ Val Avx512::operator()(const Vals& sources) const {
   });
 }
 
+Val lookUp(Val table, Val indices) {
+  Builder& builder = table.builder();
+  const bool isWide = builder.host().avx512;
+  const unsigned lanes = builder.host().vectorBits / table.bits(), half = table.lanes() / 2;
+  if (indices.lanes() != lanes)
+    return inPieces(lanes, {indices}, [&](const Vals& piece) { return lookUp(table, piece[0]); });
+  const char letter = table.bits() == 64 ? 'q' : 'd';
+  if (!isWide && table.lanes() == lanes)
+    return builder.intrinsic("llvm.x86.avx2.permd", {table, indices});
+  if (isWide && half <= lanes)
+    return builder.intrinsic(
+        fmt::format("llvm.x86.avx512.vpermi2var.{}.512", letter),
+        {slice(table, 0, lanes), indices, slice(table, table.lanes() - lanes, lanes)});
+  // The upper bits of an index choose among the results for each part.
+  return select(equal(indices & half, indices.like(0)), lookUp(slice(table, 0, half), indices),
+                lookUp(slice(table, half, half), indices));
+}
+
 Val splitLanes(Val a, unsigned parts) {
   return bitcast(a, HostType::integer(a.bits() / parts, a.lanes() * parts));
 }

@@ -20,6 +20,10 @@ struct Avx512 {
   Val operator()(const Vals& sources) const;
 };
 
+/// Lane `i` is lane `indices[i]` of `table`, which fills a power of two of the host's registers.
+/// Both hold words, or with AVX-512 both may hold 64 bits. The host has AVX2.
+Val lookUp(Val table, Val indices);
+
 /// Each lane as `parts` lanes of equal width, lowest first.
 Val splitLanes(Val a, unsigned parts);
 /// The reverse.

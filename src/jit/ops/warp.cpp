@@ -21,30 +21,13 @@ Val hasBit(Val bits, Val position) {
   return notEqual(bits & bits.like(1) << position, bits.like(0));
 }
 
-/// AVX2 permutes eight lanes at a time, and the upper bits of an index choose among the results.
-Val permuteByEights(Val a, Val indices) {
-  if (a.lanes() == 8) return a.builder().intrinsic("llvm.x86.avx2.permd", {a, indices});
-  const unsigned half = a.lanes() / 2;
-  const Val lower = permuteByEights(slice(a, 0, half), indices);
-  const Val upper = permuteByEights(slice(a, half, half), indices);
-  return select(equal(indices & half, indices.like(0)), lower, upper);
-}
-
 /// Lane `i` of the result is lane `indices[i]` of a warp's words.
 Val permute(Val a, Val indices) {
-  Builder& builder = a.builder();
   if (a.lanes() == 1) return a;
   if (indices.lanes() == 1) return extract(a, indices);
   if (const auto known = indices.constantLanes())
     return shuffle(a, std::vector<int>(known->begin(), known->end()));
-  if (builder.host().avx512) {
-    return inPieces(16, {indices}, [&](const Vals& piece) {
-      return builder.intrinsic("llvm.x86.avx512.vpermi2var.d.512",
-                               {slice(a, 0, 16), piece[0], slice(a, 16, 16)});
-    });
-  }
-  if (builder.host().avx2)
-    return inPieces(8, {indices}, [&](const Vals& piece) { return permuteByEights(a, piece[0]); });
+  if (a.builder().host().avx2) return lookUp(a, indices);
   return inPieces(1, {indices}, [&](const Vals& piece) { return extract(a, piece[0]); });
 }
 

@@ -28,8 +28,8 @@ bool isSpeculable(const ir::Function& function, const ir::Block& block) {
       return function.isConstant(instruction.sources[0]) && !instruction.guard;
     const bool isSlow = info(op).family == ir::Family::Transcendental || op == Op::Div ||
                         op == Op::Rem || op == Op::FDiv || op == Op::Sqrt;
-    return (isPure(op) && !isSlow) || isGuardable(instruction) || op == Op::Phi || op == Op::Jump ||
-           op == Op::Branch;
+    return (isPure(op) && !isSlow) || isPlainGlobalAccess(instruction) || op == Op::Phi ||
+           op == Op::Jump || op == Op::Branch;
   });
 }
 
@@ -116,29 +116,24 @@ void unroll(ir::Function& function, BlockId loop, Value rounds) {
   const BlockId exit = body.successors[way];
   closeCounters(function, loop, exit, rounds);
   const size_t leaving = function.predecessorIndex(loop, exit);
-  std::map<Value, Value> copies;
-  const auto copyOf = [&](Value value) { return copies.contains(value) ? copies[value] : value; };
+  Copier copier(function);
 
   BlockId previous = body.predecessors[1 - back];
   ir::removeEdge(function, previous, loop);
   for (uint64_t round = 0; round < mostRounds; ++round) {
     std::map<Value, Value> entering;
     for (const Instruction& phi : phisOf(body))
-      entering[phi.result()] = copyOf(phi.sources[round == 0 ? 1 - back : back]);
-    copies = std::move(entering);
+      entering[phi.result()] = copier.of(phi.sources[round == 0 ? 1 - back : back]);
+    copier.copies = std::move(entering);
     const BlockId copy = function.newBlock();
-    for (Instruction instruction : body.instructions) {
-      if (instruction.op == Op::Phi) continue;
-      instruction.forEachUse([&](Value& use) { use = copyOf(use); });
-      for (Value& result : instruction.results)
-        result = copies[result] = function.newValue(function.bits(result));
-      function.blocks[copy].instructions.push_back(std::move(instruction));
-    }
+    for (const Instruction& instruction : body.instructions)
+      if (instruction.op != Op::Phi)
+        function.blocks[copy].instructions.push_back(copier.copy(instruction));
     function.addEdge(previous, copy);
     if (round != 0 && way == 1) std::ranges::reverse(function.blocks[previous].successors);
     function.addEdge(copy, exit);
     for (Instruction& phi : phisOf(function.blocks[exit]))
-      phi.sources.push_back(copyOf(phi.sources[leaving]));
+      phi.sources.push_back(copier.of(phi.sources[leaving]));
     previous = copy;
   }
   function.blocks[previous].terminator() = ir::makeJump(body.terminator().location);
@@ -194,7 +189,7 @@ bool flatten(ir::Function& function, BlockId head) {
     for (Instruction& instruction :
          std::exchange(function.blocks[arm].instructions, {ir::makeJump(branch.location)})) {
       Value& guard = instruction.guard;
-      if (isGuardable(instruction))
+      if (isPlainGlobalAccess(instruction))
         guard = guard ? builder.binary(Op::And, guard, isTaken) : isTaken;
       if (instruction.op != Op::Jump) output.push_back(std::move(instruction));
     }
@@ -224,11 +219,6 @@ bool flattenBranches(ir::Function& function) {
 }
 
 } // namespace
-
-bool isGuardable(const Instruction& access) {
-  return (access.op == Op::Load || access.op == Op::Store) && access.space == ir::Space::Global &&
-         access.order == ir::Order::Weak;
-}
 
 bool ifConvert(ir::Function& function) {
   const bool changed = flattenBranches(function);

@@ -95,6 +95,7 @@ uint32_t chooseLanes(const ir::Function& function, const Divergence& divergence,
                                                                   : 16;
   const unsigned pressure = vectorPressure(function, divergence);
   uint32_t lanes = vectorBits == 512 && fitsRows(2 * warpSize) ? 2 * warpSize : warpSize;
+  while (lanes > 8 && lanes / 2 >= padded.volume()) lanes /= 2;
   while (lanes > fewest && lanes * pressure > mostVectors * vectorBits) lanes /= 2;
   return lanes;
 }

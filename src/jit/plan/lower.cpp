@@ -2,7 +2,6 @@
 
 #include "ir/edit.h"
 #include "ir/passes/passes.h"
-#include "jit/plan/if_convert.h"
 #include "jit/plan/partition.h"
 #include "jit/plan/rewrite.h"
 #include "jit/runtime/context.h"
@@ -88,7 +87,7 @@ void branchAroundGuards(ir::Function& function, bool isBranchless) {
   for (BlockId block = 0; block < blockCount; ++block) {
     for (size_t position = function.blocks[block].instructions.size(); position-- > 0;) {
       const Instruction& instruction = function.blocks[block].instructions[position];
-      if (!instruction.guard || (isBranchless && isGuardable(instruction))) continue;
+      if (!instruction.guard || (isBranchless && isPlainGlobalAccess(instruction))) continue;
       const BlockId join = ir::splitBlock(function, block, position + 1);
       const BlockId body = ir::splitBlock(function, block, position);
       function.addEdge(block, join);

@@ -17,8 +17,8 @@ void lowerOps(ir::Kernel& kernel, Tables& tables);
 /// Makes the threads that only pad the block exit at once.
 void dismissPadding(ir::Function& entry, const Geometry& geometry);
 
-/// Turns guards into branches, gives each path its own exit, and puts loops in LCSSA form. What
-/// `isGuardable` keeps its guard in branchless code.
+/// Turns guards into branches, gives each path its own exit, and puts loops in LCSSA form. In
+/// branchless code, plain global accesses keep their guards.
 void lowerControl(ir::Function& function, bool isBranchless);
 
 /// Roughly in proportion to LLVM's time.

@@ -1,6 +1,7 @@
 #include "jit/plan/merge.h"
 
 #include "jit/runtime/context.h"
+#include "jit/runtime/tables.h"
 
 #include <algorithm>
 #include <map>
@@ -68,6 +69,13 @@ void mergeRun(Run& run, const Divergence& divergence, std::vector<const Instruct
 }
 
 } // namespace
+
+bool isSparse(const Instruction& access, const Divergence& divergence) {
+  const Shape& address = divergence.shape(access.sources[0]);
+  const Elements elements(access, access.sources.size(), access.results.size());
+  return !address.hasStrides() || address.isDynamic(0) ||
+         std::abs(address.strides[0]) > int64_t{2} * elements.extent();
+}
 
 void mergeAccesses(ir::Function& function, const Divergence& divergence) {
   for (ir::Block& block : function.blocks) {

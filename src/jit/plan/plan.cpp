@@ -4,6 +4,7 @@
 #include "jit/plan/clusters.h"
 #include "jit/plan/expand.h"
 #include "jit/plan/floats.h"
+#include "jit/plan/hoist.h"
 #include "jit/plan/if_convert.h"
 #include "jit/plan/induction.h"
 #include "jit/plan/lanes.h"
@@ -131,6 +132,8 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
       anyInstruction(kernel, [](const ir::Instruction& i) { return i.op == Op::Yield; });
   layout.hasCalls = anyInstruction(kernel, isCall);
   layout.updatesGlobalMemory = anyInstruction(kernel, updatesGlobalMemory);
+  if (!layout.isWarpForm && !mayBeLockstep(kernel))
+    hoistLoads(kernel.entry(), Divergence(kernel.entry(), plan.question()));
   if (!layout.isWarpForm && !needsWholeWarps && !isScalar(specialisation.tactic))
     geometry.lanes = chooseLanes(kernel.entry(), Divergence(kernel.entry(), plan.question()),
                                  geometry, host.vectorBits);

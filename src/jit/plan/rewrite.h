@@ -36,11 +36,36 @@ inline bool isCall(const ir::Instruction& instruction) {
   return instruction.op == ir::Op::Call || instruction.op == ir::Op::CallIndirect;
 }
 
+/// A load or store that orders nothing.
+inline bool isPlainGlobalAccess(const ir::Instruction& access) {
+  return (access.op == ir::Op::Load || access.op == ir::Op::Store) &&
+         access.space == ir::Space::Global && access.order == ir::Order::Weak;
+}
+
 /// Defines `result`, which had another definition, as `value`.
 inline void define(ir::Builder& builder, ir::Value result, ir::Value value) {
   builder.append({.op = ir::Op::Move, .type = ir::integerType(builder.function.bits(result))},
                  {result}, {value});
 }
+
+/// Copies instructions with fresh results, which later copies then use.
+class Copier {
+public:
+  explicit Copier(ir::Function& function) : function_(function) {}
+
+  std::map<ir::Value, ir::Value> copies;
+
+  ir::Value of(ir::Value value) const { return copies.contains(value) ? copies.at(value) : value; }
+  ir::Instruction copy(ir::Instruction instruction) {
+    instruction.forEachUse([&](ir::Value& use) { use = of(use); });
+    for (ir::Value& result : instruction.results)
+      result = copies[result] = function_.newValue(function_.bits(result));
+    return instruction;
+  }
+
+private:
+  ir::Function& function_;
+};
 
 template <class Test>
 bool anyInstruction(const ir::Function& function, Test test) {

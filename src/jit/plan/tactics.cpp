@@ -2,6 +2,7 @@
 
 #include "jit/plan/if_convert.h"
 #include "jit/plan/lanes.h"
+#include "jit/plan/merge.h"
 #include "jit/plan/rewrite.h"
 
 namespace heddle::jit {
@@ -44,9 +45,7 @@ bool mayGoScalar(const Plan& plan) {
   size_t scattered = 0;
   for (const ir::Block& block : region.blocks)
     scattered += std::ranges::count_if(block.instructions, [&](const Instruction& instruction) {
-      if (!isGlobalAccess(instruction)) return false;
-      const Shape& address = divergence.shape(instruction.sources[0]);
-      return !address.isExact() && (!address.hasStrides() || address.isDynamic(0));
+      return isGlobalAccess(instruction) && isSparse(instruction, divergence);
     });
   // Among more arithmetic, vectors win whatever the accesses cost.
   constexpr size_t mostForEach = 100;

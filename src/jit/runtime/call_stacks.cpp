@@ -62,8 +62,8 @@ void WarpSlots::copyWords(uint32_t to, uint32_t from, uint32_t lanes) const {
     std::copy_n(source, warpSize * sizeof(uint64_t), target);
     return;
   }
-  for (unsigned lane = 0; lane < warpSize; ++lane)
-    if ((lanes >> lane & 1) != 0) entry<uint64_t>(target, lane) = entry<uint64_t>(source, lane);
+  forEachBit(lanes,
+             [&](unsigned lane) { entry<uint64_t>(target, lane) = entry<uint64_t>(source, lane); });
 }
 
 void CallStacks::reset(size_t threads) {

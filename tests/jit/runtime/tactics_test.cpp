@@ -11,16 +11,6 @@
 namespace heddle::jit {
 namespace {
 
-/// `body` has the thread's number in %i, and two buffers in %a and %b.
-std::string kernel(std::string_view body) {
-  return fmt::format(R"(.entry k(.param .u64 a, .param .u64 b) {{
-    .reg .b32 %i, %r<8>; .reg .b64 %a, %b, %p, %q; .reg .b16 %h<4>; .reg .pred %c;
-    ld.param.u64 %a, [a]; ld.param.u64 %b, [b];
-    mov.u32 %r0, %ctaid.x; mov.u32 %r1, %ntid.x; mov.u32 %r2, %tid.x; mad.lo.u32 %i, %r0, %r1, %r2;
-    {} }})",
-                     body);
-}
-
 class EachTactic : public testing::TestWithParam<std::string_view> {
   void SetUp() override { setenv("HEDDLE_TACTIC", std::string(GetParam()).c_str(), 1); }
   void TearDown() override { unsetenv("HEDDLE_TACTIC"); }
@@ -32,7 +22,7 @@ TEST_P(EachTactic, MovesScatteredRecordsForSomeLanes) {
   std::vector<uint32_t> in(size_t{4} * threads), out(in.size()), expected(in.size());
   std::iota(in.begin(), in.end(), 0x01020304);
   // Each block has more idle lanes than the last.
-  TestLaunch launch(kernel(R"(
+  TestLaunch launch(testKernel(R"(
     mad.lo.u32 %r3, %r0, 4, 1; rem.u32 %r3, %i, %r3; setp.ne.u32 %c, %r3, 0; @%c ret;
     rem.u32 %r3, %i, 5; mad.lo.u32 %r3, %r3, 64, %r2;
     mad.wide.u32 %p, %r3, 16, %a; mad.wide.u32 %q, %r3, 16, %b;
@@ -53,7 +43,7 @@ TEST_P(EachTactic, MovesScatteredRecordsForSomeLanes) {
 TEST_P(EachTactic, FaultsAtTheFirstBadThread) {
   const auto faultOf = [](std::string_view offset) {
     std::vector<uint32_t> data(1000);
-    return TestLaunch(kernel(fmt::format(
+    return TestLaunch(testKernel(fmt::format(
                           "{} cvt.u64.u32 %p, %r3; add.u64 %p, %p, %a; ld.global.u32 %r4, [%p];"
                           "st.global.u32 [%a], %r4;",
                           offset)),
@@ -89,7 +79,7 @@ TEST_P(EachTactic, RunsOnlyTheRoundsAndSidesThatAThreadTakes) {
   // The third thread's last round ends the buffer, and the next two start past it.
   std::vector<uint32_t> in{0, 1, 7, 400, 1 << 30, 2, 3, 6, 10, 11, 12, 14, 15, 16, 17, 18, 20, 22};
   std::vector<uint32_t> out(16);
-  TestLaunch launch(kernel(remainderLoop), {1}, {8});
+  TestLaunch launch(testKernel(remainderLoop), {1}, {8});
   ASSERT_TRUE(launch.offers(Tactic::Branchless));
   ASSERT_FALSE(launch.buffer(in).buffer(out).run());
   EXPECT_EQ(out, (std::vector<uint32_t>{100, 0, 211, 11, 460, 0, 100, 0, 100, 0, 326, 0, 445, 15,
@@ -107,9 +97,10 @@ TEST_P(EachTactic, IndexesBothWaysFromAPointerToTheLastByte) {
   std::iota(data.begin(), data.end(), 0);
   const auto read = [&](int32_t index, uint64_t skew = 0) {
     std::vector<int32_t> cell{index};
-    TestLaunch launch(kernel(R"(ld.global.u32 %r3, [%b]; popc.b32 %r4, %i; add.u32 %r3, %r3, %r4;
+    TestLaunch launch(
+        testKernel(R"(ld.global.u32 %r3, [%b]; popc.b32 %r4, %i; add.u32 %r3, %r3, %r4;
       mad.wide.s32 %p, %r3, 4, %a; ld.global.u32 %r4, [%p+8]; st.global.u32 [%b], %r4;)"),
-                      {1}, {1});
+        {1}, {1});
     launch.value(reinterpret_cast<uint64_t>(&data[50]) + skew).buffer(cell).buffer(data);
     return launch.run() ? -1 : cell[0];
   };
@@ -119,7 +110,7 @@ TEST_P(EachTactic, IndexesBothWaysFromAPointerToTheLastByte) {
 }
 
 TEST_P(EachTactic, StoresAtEveryAlignment) {
-  TestLaunch launch(kernel(R"(setp.ge.u32 %c, %i, 300; @%c ret; mad.wide.u32 %p, %i, 4, %a;
+  TestLaunch launch(testKernel(R"(setp.ge.u32 %c, %i, 300; @%c ret; mad.wide.u32 %p, %i, 4, %a;
     shl.b64 %b, %b, 2; add.u64 %p, %p, %b; st.global.u32 [%p], %i;)"),
                     {3}, {128});
   ASSERT_TRUE(launch.offers(Tactic::Streaming));
@@ -134,7 +125,7 @@ TEST_P(EachTactic, StoresAtEveryAlignment) {
 TEST_P(EachTactic, LosesNoUpdateToAnotherHostThread) {
   std::vector<uint32_t> counts(4);
   std::vector<float> sums(4);
-  const std::string ptx = kernel(R"(popc.b32 %r3, %i; and.b32 %r3, %r3, 3;
+  const std::string ptx = testKernel(R"(popc.b32 %r3, %i; and.b32 %r3, %r3, 3;
     mad.wide.u32 %p, %r3, 4, %a; atom.global.add.u32 %r4, [%p], 1;
     mad.wide.u32 %p, %r3, 4, %b; red.global.add.f32 [%p], 0f3f800000;)");
   TestLaunch own(ptx, {1024}, {128});
@@ -152,7 +143,7 @@ TEST_P(EachTactic, LosesNoUpdateToAnotherHostThread) {
 TEST_P(EachTactic, KeepsCoordinatesWhenLanesRunAlongY) {
   constexpr Dim3 grid{3, 5, 2}, block{6, 10, 2};
   constexpr uint32_t rows = grid.x * block.x, columns = grid.y * block.y;
-  TestLaunch launch(kernel(R"(
+  TestLaunch launch(testKernel(R"(
     mov.u32 %r0, %ctaid.y; mov.u32 %r1, %ntid.y; mov.u32 %r2, %tid.y; mad.lo.u32 %r3, %r0, %r1, %r2;
     mov.u32 %r4, %nctaid.y; mul.lo.u32 %r4, %r4, %r1; mad.lo.u32 %r5, %i, %r4, %r3;
     mov.u32 %r0, %ctaid.z; mov.u32 %r2, %tid.z; mad.lo.u32 %r6, %r0, 2, %r2;
@@ -172,7 +163,8 @@ TEST_P(EachTactic, KeepsCoordinatesWhenLanesRunAlongY) {
 }
 
 TEST(Tactics, DoNotStreamWhatAFencePublishes) {
-  const std::string ptx = kernel("mad.wide.u32 %p, %i, 4, %a; st.global.u32 [%p], %i; membar.gl;");
+  const std::string ptx =
+      testKernel("mad.wide.u32 %p, %i, 4, %a; st.global.u32 [%p], %i; membar.gl;");
   EXPECT_FALSE(TestLaunch(ptx, {1}, {128}).offers(Tactic::Streaming));
 }
 
