@@ -4,6 +4,7 @@
 #include "ir/verifier.h"
 #include "support/error.h"
 
+#include "support/bits.h"
 #include <memory>
 #include <utility>
 
@@ -21,7 +22,7 @@ public:
   explicit Lifter(const Code& code) : code_(code) {}
 
   ir::Function run(const ir::Declaration& declaration) {
-    function_.frameBytes = code_.usage.stackBytes;
+    function_.frameBytes = roundUp(code_.usage.stackBytes, 16);
     function_.frameAlignment = code_.frameAlignment;
     function_.inlineSites = code_.inlineSites;
     block_ = function_.newBlock();

@@ -4,6 +4,7 @@
 #include "support/error.h"
 #include "support/text.h"
 
+#include "support/bits.h"
 #include <algorithm>
 
 namespace heddle::sass {
@@ -132,9 +133,11 @@ Value driverWord(Statement& s, int64_t offset) {
   case 0xc:
   case 0x10:
   case 0x14: return alongAxis(s, GridSizeX, offset / 4 - 3);
-  case 0x28: // The stack grows down from the end of the frame.
-    return s.compute(
-        {.op = Op::FrameAddress, .type = ir::Type::U32, .offset = kernel.usage.stackBytes}, 32, {});
+  case 0x28: // The stack grows down from the end of the frame, which is aligned for any access.
+    return s.compute({.op = Op::FrameAddress,
+                      .type = ir::Type::U32,
+                      .offset = int64_t(roundUp(kernel.usage.stackBytes, 16))},
+                     32, {});
   case 0x2c: return s.special(DynamicSharedSize);
   case 0x10c: return s.special(SmCount);
   case 0x114: return reserved != 0 ? immediate(reserved) : bankBytes;
