@@ -58,13 +58,15 @@ def cubin_seeds(ptx: Path) -> Iterator[bytes]:
 
 def disassembly_seeds(ptx: Path) -> Iterator[bytes]:
     """Each function whole, as the kernel `k`, and then its straight-line code in short pieces."""
-    heading = '.section .text.k,"ax"\nk:\n'
+    heading = '\t.section\t.text.k,"ax"\nk:\n'
     for _ in nvidia_cubins(ptx):
         listing = subprocess.check_output(
             ["nvdisasm", "-c", "-hex", "-gi", WORK / "made"], text=True
         )
         for function in re.split(r"\.section.*", re.sub(r"[ \t]+", " ", listing))[1:]:
             yield (heading + function).encode()
+            # Without the encodings, a function twice as long fits.
+            yield (heading + re.sub(r"/\* 0x.*\n /\* 0x.*", "/* 0x0 */", function)).encode()
             rows = re.findall(r"/\*\w+\*/([^`\n]*\n.*\n)", function)
             for start in range(0, len(rows), 8):
                 piece = [*rows[start : start + 8], " EXIT ; /* 0x0 */\n"]

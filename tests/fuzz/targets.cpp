@@ -9,9 +9,11 @@
 #include "ir/verifier.h"
 #include "ptx/parse.h"
 #include "sass/disassembly.h"
+#include "sass/externals.h"
 #include "sass/translate.h"
 #include "support/digest.h"
 #include "support/error.h"
+#include "support/text.h"
 
 #include <cstring>
 
@@ -94,14 +96,11 @@ void readCubin(const std::string& bytes) {
   image::isElf(bytes) ? readNvidiaCubin(bytes) : readHeddleCubin(bytes);
 }
 
-/// What a cubin declares that has the one kernel `k`, two banks of constants and `printf`.
+/// What a cubin declares that has the one kernel `k`, two banks of constants and some externals.
 sass::Object objectForListings(unsigned version) {
   sass::Object object{.architecture = {version}};
   object.module.target = version;
-  object.module.functions = {
-      {.name = "k", .isKernel = true, .kernelParameters = {{0, 64}}},
-      {"vprintf", ir::Linkage::External, false, {64, 64}, {32}},
-  };
+  object.module.functions = {{.name = "k", .isKernel = true, .kernelParameters = {{0, 64}}}};
   object.module.variables = {{.name = "shared", .space = ir::Space::Shared, .bytes = 1024},
                              {.name = "table", .space = ir::Space::Const, .bytes = 256},
                              {.name = "fixed",
@@ -109,7 +108,12 @@ sass::Object objectForListings(unsigned version) {
                               .contents = std::vector<uint8_t>(64),
                               .relocations = {{.index = 1}, {.offset = 8, .isFunction = true}}}};
   object.sections[0] = {".text.k"};
-  object.functions = {{"k", {}}, {"vprintf", {.address = 0xf0000000, .external = 1}}};
+  object.functions["k"].kernel = 0;
+  for (const char* name : {"vprintf", "malloc", "__cuda_syscall_tex_grad_3d_offset"}) {
+    const uint32_t index = object.module.functions.size();
+    object.functions[name] = {0xf0000000 + sass::instructionBytes * index, true, index};
+    object.module.functions.push_back(sass::declareExternal(name));
+  }
   object.banks[".nv.constant3"][0] = 1;
   object.banks[".nv.constant4"][0] = 2;
   object.relocations[sass::instructionBytes] = 1;
@@ -119,12 +123,17 @@ sass::Object objectForListings(unsigned version) {
 }
 
 void readDisassembly(const std::string& text) {
-  const sass::Object object = objectForListings(text.size() % 2 == 0 ? 90 : 86);
+  sass::Object object = objectForListings(text.size() % 2 == 0 ? 90 : 86);
   sass::splitSections(text);
   const sass::Listing listing(object, [&](const auto&) { return std::string_view(text); });
+  // The labels of a kernel's own device functions stand in for the cubin's symbols.
+  for (const std::string_view row : split(text, '\n'))
+    if (const auto name = row.substr(0, row.size() - 1); row.starts_with('$') && row.ends_with(':'))
+      object.functions[std::string(name)] = {listing.addressOf(name, {}), true};
   for (const sass::Purpose purpose : {sass::Purpose::Timing, sass::Purpose::Running}) {
     assembler::Cubin cubin{
-        object.architecture, object.module, {translate(object, listing, 0, purpose), {}}};
+        object.architecture, object.module, {translate(object, listing, 0, purpose)}};
+    cubin.code.resize(object.module.functions.size());
     cubin.module.files = listing.files();
     assembler::listing(cubin);
     extractKernels(lift(std::move(cubin)));
