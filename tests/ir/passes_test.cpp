@@ -198,6 +198,10 @@ TEST(Simplify, MovesAnAddendIntoTheOffsetOnlyWhereItCannotWrap) {
   EXPECT_THAT(
       print(prepared("add.u32 %m, %a, 3; mad.wide.u32 %A, %m, 4, %o; ld.global.u32 %x, [%A];")),
       Not(HasSubstr("offset")));
+  for (const char* body : {"ld.global.u32 %x, [%o+0x7fffffffffffffff];",
+                           "add.u64 %A, %o, 0x7fffffffffffffff; ld.global.u32 %x, [%A];"})
+    EXPECT_THAT(print(prepared(body)), testing::AllOf(ContainsRegex("add.u64 .*0x7fffffffffffffff"),
+                                                      Not(HasSubstr("offset"))));
 }
 
 TEST(InferSpaces, FollowsAnAddressAroundALoopIn32Bits) {

@@ -2,6 +2,7 @@
 
 #include "ir/analysis/dominators.h"
 #include "ir/edit.h"
+#include "ir/offset.h"
 #include "support/bits.h"
 
 #include <algorithm>
@@ -136,8 +137,10 @@ void Combiner::foldOffset(Instruction& access) {
   Value& address = access.sources[0];
   const unsigned bits = function_.bits(address);
   const auto [base, addend] = splitAddend(address, searchDepth);
+  const int64_t offset = signExtend(access.offset + addend, bits);
+  if (!isOffset(offset)) return;
   address = base ? base : function_.constant(bits, 0);
-  access.offset = signExtend(access.offset + addend, bits);
+  access.offset = offset;
   if (!base && isParameterLoad(access)) access.guard = {};
 }
 

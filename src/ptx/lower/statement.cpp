@@ -1,5 +1,6 @@
 #include "ptx/lower/statement.h"
 
+#include "ir/offset.h"
 #include "ptx/lower/body.h"
 #include "ptx/lower/special_registers.h"
 #include "ptx/syntax/constant.h"
@@ -235,6 +236,9 @@ Address Statement::address(const Operand& operand, Space space) {
   const unsigned bits = addressBits(*this, space);
   const Operand& base = operand.elements.front();
   const int64_t offset = signExtend(base.bits, bits);
+  const auto from = [&](Value start) {
+    return ir::isOffset(offset) ? Address{start, offset} : Address{binary(Op::Add, start, offset)};
+  };
   if (base.inverted || base.negated) fail("{} cannot be negated here", describe(base));
   if (base.is(Kind::Integer)) return {constant(bits, base.bits)};
   if (!base.is(Kind::Symbol)) {
@@ -244,8 +248,8 @@ Address Statement::address(const Operand& operand, Space space) {
     if (body.pointerBits == 0 && (space == Space::Global || space == Space::Generic))
       body.pointerBits = bitsOf(base.type);
     if (space == Space::Const && bitsOf(base.type) < bits)
-      return {widenConstantAddress(*this, base.value, bits), offset};
-    return {resize(base.value, bits), offset};
+      return from(widenConstantAddress(*this, base.value, bits));
+    return from(resize(base.value, bits));
   }
 
   const Symbol& symbol = *base.symbol;
@@ -257,7 +261,7 @@ Address Statement::address(const Operand& operand, Space space) {
     const Value index = resize(operand.value, function.bits(value), true);
     value = binary(Op::Add, value, binary(Op::Mul, index, symbol.element.bytes()));
   }
-  return {space == Space::Generic ? toGeneric(*this, value, symbol.space) : value, offset};
+  return from(space == Space::Generic ? toGeneric(*this, value, symbol.space) : value);
 }
 
 Value Statement::handle(const Operand& operand) {
