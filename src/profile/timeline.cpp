@@ -6,11 +6,9 @@
 #include "device/scheduler.h"
 #include "device/system.h"
 #include "device/transfer.h"
+#include "profile/gpus.h"
 #include "profile/launches.h"
-#include "profile/progress.h"
 #include "support/message.h"
-#include "timing/engines.h"
-#include "timing/gpu.h"
 
 #include <thread>
 #include <unordered_map>
@@ -31,36 +29,8 @@ using WallClock = std::chrono::steady_clock;
 constexpr auto hostSilence = 2s;
 /// Untimed work that may itself be waiting holds up simulated time for no longer than this.
 constexpr auto outsidePatience = 1s;
-/// Warps that only poll for this long are taken to be stuck, as no other thread has come to help.
-constexpr auto deadlockPatience = 3s;
 
 thread_local bool isSimulator = false;
-
-/// A task from its submission until it is done.
-struct Work : timing::Command {
-  TaskPtr task;
-  uint32_t unmet = 0; ///< The tasks that it follows, and its own way to the device.
-  std::vector<Work*> dependents;
-  bool isFinishing = false; ///< It has run, and waits for work that it queued itself.
-  bool isQueued = false;
-
-  Cycle submitted = 0;
-  uint64_t stream = 0;
-  timing::Engine* engine = nullptr;
-  std::optional<record::Transfer> transfer;
-  std::optional<uint64_t> writesAt; ///< Counted from the start of its device's memory.
-  device::Grid* launch = nullptr;
-  uint64_t launchNumber = 0;
-  bool isChosen = false;
-  std::unique_ptr<timing::Grid> grid;
-
-  /// Launches whose ends are reported together.
-  struct Signal {
-    std::vector<Work*> members;
-    size_t ended = 0;
-  };
-  std::shared_ptr<Signal> signal;
-};
 
 bool waitsForChildren(const Work& work) {
   return work.launch && work.launch->launch().function->calls("cudaDeviceSynchronize");
@@ -97,11 +67,6 @@ public:
   void drain();
 
 private:
-  struct Device {
-    std::vector<timing::Engine> engines;
-    std::unique_ptr<timing::Gpu> gpu;
-    std::vector<Work*> running;
-  };
   /// Work that the workers run, in no simulated time.
   struct Outside {
     Work* work;
@@ -124,16 +89,13 @@ private:
   bool isWanted() const;
   Cycle nextEvent() const;
   void step();
-  void runDevice(Device& device, Cycle until);
-  void abandon(Device& device, const timing::Stop& stop);
-  void watch();
+  void endLaunches(const std::vector<Gpus::Ending>& endings);
   template <class Action>
   auto unlocked(Action action);
   void at(Cycle cycle, std::function<void()> action) { timers_.emplace(cycle, std::move(action)); }
   void satisfy(Work& work);
   void startCommands(timing::Engine& engine);
   void startLaunch(Work& work);
-  timing::Gpu& gpuOf(uint32_t device);
   void runOutside(Work& work);
   bool collectOutside();
   void end(Work& work);
@@ -147,7 +109,7 @@ private:
   const record::Options options_;
   record::Journal journal_;
   Launches launches_;
-  Progress progress_;
+  Gpus gpus_;
 
   std::mutex mutex_;
   std::atomic<int> entering_ = 0; ///< Threads that want the lock, to which the simulator gives way.
@@ -155,13 +117,12 @@ private:
   std::vector<std::function<bool()>> demands_;
   uint64_t calls_ = 0;
   bool runsAlone_ = false; ///< The host has gone silent.
-  std::optional<WallClock::time_point> stuckSince_;
 
   Cycle hostTime_ = 0, now_ = 0;
   std::unordered_map<const Task*, Work> pending_;
   std::multimap<Cycle, std::function<void()>> timers_;
   std::vector<Outside> outside_;
-  std::vector<Device> devices_;
+  std::vector<std::vector<timing::Engine>> engines_; ///< Of each device.
   std::map<const void*, uint64_t> streams_;
   uint64_t sequence_ = 0, launchCount_ = 0;
   std::shared_ptr<Work::Signal> openSignal_;
@@ -174,8 +135,8 @@ Timeline::Timeline(device::System& system, device::Scheduler& workers, record::O
     : workers_(workers), memory_(system.memory()), board_(system.board()),
       host_(board_.chip.micro->host), clocks_(board_), options_(std::move(options)),
       journal_(options_.folder), launches_(system, options_, journal_),
-      devices_(system.deviceCount()) {
-  for (Device& device : devices_) device.engines = timing::enginesOf(board_);
+      gpus_(board_, system.deviceCount(), options_, workers.workerCount()),
+      engines_(system.deviceCount(), timing::enginesOf(board_)) {
   thread_.emplace("heddle-timing", [this] { simulate(); });
 }
 
@@ -249,7 +210,7 @@ void Timeline::route(Work& work, std::span<const TaskPtr> after) {
   std::shared_ptr<Work::Signal> signal = std::exchange(openSignal_, nullptr);
   work.launch = dynamic_cast<device::Grid*>(work.task.get());
   if (work.launch) {
-    work.engine = devices_[work.launch->context().device().ordinal()].engines.data();
+    work.engine = engines_[work.launch->context().device().ordinal()].data();
     work.launchNumber = launchCount_++;
     work.isChosen = launches_.choose(*work.launch);
   } else if (const auto movement = movementOf(*work.task)) {
@@ -257,7 +218,7 @@ void Timeline::route(Work& work, std::span<const TaskPtr> after) {
     transfer.engine = timing::engineFor(board_, transfer.direction);
     transfer.stream = work.stream;
     transfer.submitted = work.submitted;
-    work.engine = &devices_[transfer.device].engines[transfer.engine];
+    work.engine = &engines_[transfer.device][transfer.engine];
     if (movement->to && movement->to->kind != device::MemoryKind::Pinned &&
         movement->to->device == transfer.device)
       work.writesAt = movement->address - memory_.base(transfer.device);
@@ -291,10 +252,7 @@ auto Timeline::unlocked(Action action) {
 bool Timeline::isWanted() const { return !pending_.empty() && (runsAlone_ || !demands_.empty()); }
 
 Cycle Timeline::nextEvent() const {
-  Cycle next = timers_.empty() ? never : timers_.begin()->first;
-  for (const Device& device : devices_)
-    if (device.gpu) next = std::min(next, device.gpu->nextEvent());
-  return next;
+  return std::min(timers_.empty() ? never : timers_.begin()->first, gpus_.nextEvent());
 }
 
 void Timeline::simulate() try {
@@ -304,13 +262,14 @@ void Timeline::simulate() try {
   simulatorLock_ = &lock;
   for (uint64_t steps = 1;; ++steps) {
     if (std::erase_if(demands_, [](const auto& done) { return done(); }) != 0) {
-      progress_.clear();
+      gpus_.clearProgress();
       hasProgress_.notify_all();
     }
     if (!outside_.empty() && collectOutside()) continue;
     if (isWanted()) {
       step();
-      if (steps % 256 == 0) watch();
+      if (steps % 256 == 0)
+        endLaunches(gpus_.watch(now_, !demands_.empty() && timers_.empty() && outside_.empty()));
       while (entering_ != 0) unlocked(std::this_thread::yield);
     } else if (pending_.empty()) {
       hasDemand_.wait(lock);
@@ -330,58 +289,17 @@ void Timeline::step() {
   now_ = std::max(now_, next);
   if (const auto first = timers_.begin(); first != timers_.end() && first->first <= now_)
     return timers_.extract(first).mapped()();
-  Cycle until = timers_.empty() ? never : timers_.begin()->first;
-  for (const Device& device : devices_)
-    if (device.gpu) until = std::min(until, now_ + device.gpu->quantum());
-  for (Device& device : devices_)
-    if (device.gpu) runDevice(device, until);
+  const Cycle until = std::min(timers_.empty() ? never : timers_.begin()->first, gpus_.reach(now_));
+  endLaunches(gpus_.run(now_, until));
   now_ = until;
 }
 
-void Timeline::runDevice(Device& device, Cycle until) try {
-  for (const timing::Grid* grid : device.gpu->run(now_, until)) {
-    const auto found =
-        std::ranges::find(device.running, grid, [](Work* work) { return work->grid.get(); });
-    Work& work = **found;
-    device.running.erase(found);
-    at(grid->record.end, [this, &work] {
-      journal_.add(work.grid->record, work.grid->counters);
-      end(work);
+void Timeline::endLaunches(const std::vector<Gpus::Ending>& endings) {
+  for (const Gpus::Ending ending : endings)
+    at(ending.isWhole ? ending.work->grid->record.end : now_, [this, ending] {
+      if (ending.isWhole) journal_.add(ending.work->grid->record, ending.work->grid->counters);
+      end(*ending.work);
     });
-  }
-} catch (const timing::Stop& stop) {
-  abandon(device, stop);
-}
-
-/// A fault ends all that the device is running.
-void Timeline::abandon(Device& device, const timing::Stop& stop) {
-  progress_.clear();
-  device.gpu = nullptr;
-  std::vector<Work*> stopped = std::exchange(device.running, {});
-  std::iter_swap(stopped.begin(), std::ranges::find(stopped, stop.grid,
-                                                    [](Work* work) { return work->grid.get(); }));
-  for (Work* work : stopped) {
-    const bool isFirst = work->launch->context().fault() == cudaSuccess;
-    work->launch->report(stop.fault);
-    if (isFirst && !stop.details.empty()) say("the warps that are stuck:{}", stop.details);
-    at(now_, [this, work] { end(*work); });
-  }
-}
-
-/// Shows progress, and looks for warps that wait for something that will never happen.
-void Timeline::watch() {
-  const auto isBusy = [](const Device& device) { return !device.running.empty(); };
-  const auto busy = std::ranges::find_if(devices_, isBusy);
-  if (busy == devices_.end()) return;
-  progress_.show(*busy->running.front()->grid, now_);
-  const bool isStuck = !demands_.empty() && timers_.empty() && outside_.empty() &&
-                       std::ranges::all_of(devices_, [&](const Device& device) {
-                         return !isBusy(device) || device.gpu->onlyPolls();
-                       });
-  if (!isStuck) return stuckSince_.reset();
-  if (!stuckSince_) stuckSince_ = WallClock::now();
-  if (WallClock::now() - *stuckSince_ > deadlockPatience)
-    abandon(*busy, busy->gpu->describeDeadlock());
 }
 
 void Timeline::satisfy(Work& work) {
@@ -404,8 +322,7 @@ void Timeline::startCommands(timing::Engine& engine) {
     work.transfer->end = now_ + timing::durationOf(board_, *work.transfer);
     at(work.transfer->end, [this, &work] {
       journal_.add(*work.transfer);
-      if (work.writesAt && !options_.flushesCaches)
-        gpuOf(work.transfer->device).noteWritten(*work.writesAt, work.transfer->bytes);
+      gpus_.noteTransfer(work);
       runOutside(work);
     });
   }
@@ -414,33 +331,20 @@ void Timeline::startCommands(timing::Engine& engine) {
 void Timeline::startLaunch(Work& work) {
   if (work.launch->context().fault() != cudaSuccess) return end(work);
   if (work.isChosen) work.grid = launches_.prepare(*work.launch);
-  if (!work.grid) {
-    journal_.addUntimedLaunch();
-    if (waitsForChildren(work)) {
-      // It gives way to them, as on the card.
-      work.engine->done(work);
-      startCommands(*std::exchange(work.engine, nullptr));
-    }
-    return runOutside(work);
+  if (work.grid) return gpus_.start(work, now_);
+  journal_.addUntimedLaunch();
+  if (waitsForChildren(work)) {
+    // It gives way to them, as on the card.
+    work.engine->done(work);
+    startCommands(*std::exchange(work.engine, nullptr));
   }
-  record::Launch& record = work.grid->record;
-  record.number = work.launchNumber;
-  record.stream = work.stream;
-  record.submitted = work.submitted;
-  gpuOf(record.device).start(*work.grid, now_, options_.flushesCaches);
-  devices_[record.device].running.push_back(&work);
-}
-
-timing::Gpu& Timeline::gpuOf(uint32_t device) {
-  std::unique_ptr<timing::Gpu>& gpu = devices_[device].gpu;
-  if (!gpu) gpu = std::make_unique<timing::Gpu>(board_, options_.ideals, workers_.workerCount());
-  return *gpu;
+  runOutside(work);
 }
 
 void Timeline::runOutside(Work& work) {
   const TaskPtr body = bodyOf(work.task);
   const bool mayWait = body->shape.residentParts != 0 || body->shape.runsUserCode;
-  if (body->shape.runsUserCode) progress_.clear();
+  if (body->shape.runsUserCode) gpus_.clearProgress();
   unlocked([&] {
     workers_.submit(body, {});
     mayWait ? workers_.hurry() : workers_.wait(body);
