@@ -3,7 +3,6 @@
 #include "timing/prefetch.h"
 
 #include <deque>
-#include <utility>
 #include <vector>
 
 namespace heddle::timing {
@@ -33,18 +32,11 @@ template <class T>
 class Fifo {
 public:
   bool empty() const { return first_ == nullptr; }
-  T* first() const { return first_; }
   T& front() const { return *first_; }
   void push(T& item) {
     item.next = nullptr;
     (first_ ? last_->next : first_) = &item;
     last_ = &item;
-  }
-  /// Moves all of `other` to its end.
-  void append(Fifo& other) {
-    if (other.empty()) return;
-    (first_ ? last_->next : first_) = std::exchange(other.first_, nullptr);
-    last_ = other.last_;
   }
   T& pop() {
     T& item = *first_;

@@ -171,14 +171,14 @@ TEST(Dram, ServesAnOpenRowBeforeAnOlderRequest) {
   const std::array<uint64_t, 3> addresses{0, 1 << 20, lineBytes};
   for (uint32_t at = 0; at < 3; ++at) {
     packets[at].sectors = 0xf;
-    packets[at].channelAddress = addresses[at];
+    packets[at].channelLine = addresses[at] / lineBytes;
     packets[at].traffic = &traffic;
     channel.add(packets[at], 1000);
   }
   std::vector<uint64_t> order;
   for (Cycle now = 1000; !channel.isIdle();) {
     const DramChannel::Service service = channel.serve(now);
-    order.push_back(service.packet.channelAddress);
+    order.push_back(service.packet.channelAddress());
     now = service.nextTurn;
   }
   EXPECT_THAT(order, ElementsAre(0, lineBytes, 1 << 20));
@@ -194,14 +194,15 @@ double readRate(const char* name, uint64_t stride) {
   record::TrafficCounts traffic;
   std::vector<Packet> packets(count);
   for (uint32_t at = 0; at < count; ++at) {
-    packets[at] = {{at * stride, 0xf}};
+    packets[at] = Packet{{at * stride, 0xf}};
     packets[at].sm = at % board.smCount;
     packets[at].traffic = &traffic;
     memory->send(packets[at], 0, 0);
   }
   memory->exchange();
   memory->run(0, never);
-  const Cycle end = std::ranges::max(packets, {}, &Packet::due).due;
+  const Cycle end =
+      std::ranges::max(packets, {}, [](const Packet& packet) -> Cycle { return packet.due; }).due;
   return count * lineBytes / (1e-9 * Clocks(board).nanosecondsOf(end)) / board.bytesPerSecond();
 }
 

@@ -25,24 +25,21 @@ public:
         spanBits_(std::bit_width(board.chip.micro->dram.hashSpanBytes / lineBytes / pageLines / 2)),
         isHashed_(board.chip.micro->dram.isHashed) {}
 
-  /// Sets its `homeSlice` and `channelAddress`.
+  /// Sets its `homeSlice` and `channelLine`.
   void locate(Packet& packet) const {
     const auto unit = static_cast<uint32_t>(shuffle(packet.line) >> unitBits_);
     const uint32_t round = unit / channels_;
     const uint32_t channel = (unit % channels_ + hash(round)) % channels_;
-    const uint64_t line = uint64_t{round} << unitBits_ | (packet.line & lowMask(unitBits_));
-    packet.channelAddress = line * lineBytes;
+    packet.channelLine = round << unitBits_ | (packet.line & lowMask(unitBits_));
     packet.homeSlice = channel * slices_;
-    if (slices_ > 1) packet.homeSlice += (uint32_t(line) + hash(keyOf(packet))) % slices_;
+    if (slices_ > 1) packet.homeSlice += (packet.channelLine + hash(keyOf(packet))) % slices_;
   }
 
   uint32_t channelOf(uint32_t slice) const { return slice / slices_; }
   /// Numbers the lines of its home slice.
-  uint32_t keyOf(const Packet& packet) const {
-    return static_cast<uint32_t>(packet.channelAddress / lineBytes) / slices_;
-  }
+  uint32_t keyOf(const Packet& packet) const { return packet.channelLine / slices_; }
   /// Near enough to find the DRAM row.
-  uint64_t channelAddressOf(uint32_t key) const { return uint64_t{key} * slices_ * lineBytes; }
+  uint32_t channelLineOf(uint32_t key) const { return key * slices_; }
 
 private:
   static constexpr uint32_t pageLines = 4096 / lineBytes;

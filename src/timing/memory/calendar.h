@@ -1,9 +1,9 @@
 #pragma once
 
 #include "timing/memory/packet.h"
-#include "timing/pool.h"
 
 #include <array>
+#include <vector>
 
 namespace heddle::timing {
 
@@ -13,6 +13,10 @@ public:
   /// `due` is not before the `until` of the last call to `run`, or the cycle that it is at.
   void post(Packet& packet, Cycle due) {
     packet.due = due;
+    file(packet, due);
+  }
+  /// The same for one whose `due` is set, without touching it.
+  void file(Packet& packet, Cycle due) {
     // One that is due beyond the wheel's reach goes round again.
     const Cycle turn = std::clamp(due, now_, now_ + size - 1);
     lists_[turn % size].push_back(&packet);
@@ -30,14 +34,16 @@ public:
     while (next_ < until) {
       now_ = next_;
       std::vector<Packet*>& list = lists_[now_ % size];
-      const std::vector<Packet*>&soon = lists_[(now_ + 1) % size],
-            &later = lists_[(now_ + 2) % size];
+      const std::vector<Packet*>& soon = lists_[(now_ + 1) % size];
+      const std::vector<Packet*>& later = lists_[(now_ + 2) % size];
       for (size_t at = 0; at < list.size(); ++at) {
         if (at < later.size()) prefetch(later[at]);
         if (at < soon.size()) foresee(*soon[at]);
         Packet& packet = *list[at];
-        packet.due > now_ ? post(packet, packet.due) : serve(packet, now_);
+        packet.due > now_ ? file(packet, packet.due) : serve(packet, now_);
       }
+      for (size_t at = list.size(); at < later.size(); ++at) prefetch(later[at]);
+      for (size_t at = list.size(); at < soon.size(); ++at) foresee(*soon[at]);
       list.clear();
       occupied_[now_ % size / wordBits] &= ~(1ULL << now_ % wordBits);
       next_ = firstOccupied();

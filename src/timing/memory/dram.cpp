@@ -37,7 +37,7 @@ void DramChannel::add(Packet& packet, Cycle now) {
 }
 
 void DramChannel::admit(Packet& packet, Tick now) {
-  const uint64_t page = packet.channelAddress >> std::countr_zero(dram_.rowBytes);
+  const uint64_t page = packet.channelAddress() >> std::countr_zero(dram_.rowBytes);
   const uint32_t row = uint32_t(page) / dram_.banks;
   const uint32_t bank = (uint32_t(page) + scramble(row)) % dram_.banks;
   window_.push_back({&packet, now, row, bank, packet.carriesData()});
@@ -67,7 +67,7 @@ Tick DramChannel::afterRefresh(Tick start) {
 /// them.
 uint32_t DramChannel::checkBytes(const Packet& packet, Bank& bank) const {
   if (eccSpan_ == 0) return 0;
-  const uint64_t block = packet.channelAddress / eccSpan_;
+  const uint64_t block = packet.channelAddress() / eccSpan_;
   return std::exchange(bank.checkBlock, block) == block ? 0 : dram_.burstBytes;
 }
 

@@ -1,5 +1,7 @@
 #include "timing/memory/memory_system.h"
 
+#include "support/error.h"
+
 namespace heddle::timing {
 
 using record::Traffic;
@@ -20,8 +22,10 @@ MemorySystem::MemorySystem(const arch::Board& board)
       terminals_(board.smCount), sms_(board.smCount),
       clusters_(ceilDiv(board.smCount, board.chip.micro->interconnect.smsPerCluster)),
       slices_(size_t{channelCount(board)} * l2_.slicesPerChannel) {
+  if (slices_.size() > UINT16_MAX)
+    fail("the board has {} L2 slices, and the limit is {}", slices_.size(), UINT16_MAX);
   for (uint32_t index = 0; index < channelCount(board); ++index) {
-    channels_.push_back({DramChannel(board, index)});
+    channels_.push_back({DramChannel(board, index), Packet{}});
     channels_.back().turn.slice = index;
   }
   const arch::Microarchitecture& micro = *board.chip.micro;
@@ -111,10 +115,9 @@ void MemorySystem::run(Cycle now, Cycle until) {
       packet.fills ? prefetch(packet.fills) : prefetch(packet.parent);
   };
   calendar_.run(now, serve, foresee);
-  for (firstArrival_ = never; !arrivals_.empty();) {
-    Packet& packet = arrivals_.pop();
-    post(packet, Stage::Arrive, packet.due);
-  }
+  for (const auto& [packet, due] : arrivals_.waiting()) calendar_.file(*packet, due);
+  arrivals_.clear();
+  firstArrival_ = never;
   calendar_.run(until, serve, foresee);
 }
 
@@ -138,7 +141,7 @@ void MemorySystem::send(Packet& packet, Cycle now, Cycle delay) {
   Terminal& terminal = terminals_[packet.sm];
   packet.due = terminal.out.take(now, requestBytes(packet) * smRequestLine_ / lineBytes) + delay +
                linkLatency_;
-  terminal.firstDue = std::min(terminal.firstDue, packet.due);
+  terminal.firstDue = std::min<Cycle>(terminal.firstDue, packet.due);
   terminal.outbox.push(packet);
   map_.locate(packet);
   // Each partition keeps its own copy of a line, in the slice that mirrors the line's home.
@@ -287,7 +290,7 @@ bool MemorySystem::makeRoom(const Cache::Place& place, Packet& packet, Cycle now
   if (evicted.dirty == 0) return false;
   const auto move = [&](Kind kind, Sectors sectors) -> Packet& {
     Packet& made = spawn(packet, kind, sectors);
-    made.channelAddress = map_.channelAddressOf(place.evictedKey);
+    made.channelLine = map_.channelLineOf(place.evictedKey);
     post(made, Stage::ToDram, now);
     return made;
   };

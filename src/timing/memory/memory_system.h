@@ -4,6 +4,7 @@
 #include "timing/memory/cache.h"
 #include "timing/memory/calendar.h"
 #include "timing/memory/dram.h"
+#include "timing/memory/mailbox.h"
 
 namespace heddle::timing {
 
@@ -23,7 +24,7 @@ public:
   /// When all that the SM has sent will have left it.
   Cycle sentBy(uint32_t sm) const { return terminals_[sm].out.freeAt(); }
   /// In order of `Packet::due`.
-  Fifo<Packet>& inbox(uint32_t sm) { return terminals_[sm].inbox; }
+  Mailbox& inbox(uint32_t sm) { return terminals_[sm].inbox; }
   /// A packet takes at least this long each way, so each side may run that far on its own.
   Cycle lookahead() const { return linkLatency_; }
 
@@ -44,13 +45,13 @@ private:
   /// An SM's own end of its link.
   struct alignas(hostLineBytes) Terminal {
     Port out;
-    Fifo<Packet> outbox, inbox;
+    Mailbox outbox, inbox;
     Cycle firstDue = never;  ///< In the outbox.
     uint32_t firstSlice = 0; ///< Of its partition.
   };
   struct SmLink {
     Port in;
-    Fifo<Packet> answers;
+    Mailbox answers;
     uint32_t cluster = 0;
   };
   /// One that a slice has yet to answer, which others of the same sectors can join.
@@ -110,7 +111,7 @@ private:
 
   Pool<Packet> packets_;
   Calendar calendar_;
-  Fifo<Packet> arrivals_;
+  Mailbox arrivals_;
   Cycle firstArrival_ = never;
   std::vector<Terminal> terminals_;
   std::vector<SmLink> sms_;

@@ -35,32 +35,37 @@ struct CacheLine;
 struct Grid;
 struct Request;
 
-/// A transaction on its way through the memory system.
-struct Packet : Transaction {
+/// A transaction on its way through the memory system. It fills one line of the host's caches.
+struct alignas(hostLineBytes) Packet : Transaction {
   enum class Kind : uint8_t { Read, Write, Atomic, Reduce };
   /// What happens to it when it is due.
   enum class Stage : uint8_t { Arrive, LookUp, ToDram, Answer, Return, DramTurn };
 
-  Kind kind = Kind::Read;
-  Stage stage = Stage::Arrive;
-  bool isTexture = false;
-  bool isFloat = false;    ///< Of an atomic.
-  bool isInternal = false; ///< Made by an L2 slice, and not an SM.
-  Sectors missing = 0;     ///< What it waits for in a cache.
-  uint32_t sm = 0, slice = 0, homeSlice = 0;
+  Kind kind : 2 = Kind::Read;
+  Stage stage : 3 = Stage::Arrive;
+  bool isTexture : 1 = false;
+  bool isFloat : 1 = false;    ///< Of an atomic.
+  bool isInternal : 1 = false; ///< Made by an L2 slice, and not an SM.
+  uint16_t sm = 0, slice = 0, homeSlice = 0;
+  uint32_t channelLine = 0; ///< Its number in its DRAM channel.
   Packet* next = nullptr;
-  Cycle due = 0;
-  uint64_t channelAddress = 0;
+  Cycle due : 56 = 0;
+  Sectors missing : sectorsPerLine = 0; ///< What it waits for in a cache.
+  bool isWriteBack : 1 = false;         ///< From an L1 cache.
   record::TrafficCounts* traffic = nullptr;
 
-  // Who waits for it: any of these.
-  Request* request = nullptr;
-  Grid* grid = nullptr;
+  // Who waits for it.
   CacheLine* fills = nullptr;
-  Packet* parent = nullptr;
+  union {
+    Request* request = nullptr;
+    Grid* grid;     ///< For a write-back.
+    Packet* parent; ///< For an internal one; may be null.
+  };
 
+  uint64_t channelAddress() const { return uint64_t{channelLine} * lineBytes; }
   bool carriesData() const { return kind != Kind::Read; }
   bool wantsData() const { return kind == Kind::Read || kind == Kind::Atomic; }
 };
+static_assert(sizeof(Packet) == hostLineBytes);
 
 } // namespace heddle::timing

@@ -38,6 +38,7 @@ public:
     const uint32_t index = setOf(key);
     const Slot* slots = &slots_[size_t{index} * ways_];
     timing::prefetch(&sets_[index]);
+    timing::prefetch(&lines_[size_t{index} * ways_]);
     for (const uint32_t way : {0U, ways_ / 2, ways_ - 1}) timing::prefetch(slots + way);
   }
 

@@ -25,7 +25,7 @@ void Sm::account(Warp& warp, Ledger& ledger, record::Issue* traced) {
   const Decoded& instruction = *warp.next;
   std::vector<record::InstructionCounters>& counters = ledger.instructions;
   record::WarpCycles& states = counters[instruction.index].states;
-  const auto spend = [&](WarpState state, Cycle until) {
+  const auto spend = [&](WarpState state, Cycle until) __attribute__((always_inline)) {
     const Cycle cycles = std::min(until, now_) - std::min(until, warp.accountedTo);
     states[state] += cycles;
     warp.accountedTo += cycles;

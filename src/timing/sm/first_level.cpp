@@ -24,24 +24,23 @@ void LoadStoreUnit::reset(uint32_t carveoutBytes) {
 
 Packet& LoadStoreUnit::newPacket(Request& request, const Transaction& transaction,
                                  Packet::Kind kind) {
-  Packet& packet = packets_.take() = {transaction};
+  Packet& packet = packets_.take() = Packet{transaction};
   packet.kind = kind;
   packet.isTexture = request.access->isReadOnly;
   packet.isFloat = isFloat(request.access->operation.type);
   packet.sm = sm_;
   packet.traffic = &request.grid->record.traffic;
   packet.request = &request;
-  packet.grid = request.grid;
   ++request.unanswered;
   return packet;
 }
 
-void LoadStoreUnit::send(Packet& packet, Cycle now) {
+void LoadStoreUnit::send(Packet& packet, Grid& grid, Cycle now) {
   ++(packet.carriesData() ? writes_ : reads_);
   Cycle translated = now;
   if (!packet.isRemote) {
     translated = tlbs_.read(sm_, packet.line * lineBytes, now);
-    record::TrafficCounts& traffic = ledgerOf(*packet.grid).traffic;
+    record::TrafficCounts& traffic = ledgerOf(grid).traffic;
     ++traffic[Traffic::TlbLookups];
     traffic[Traffic::TlbHits] += translated == now;
   }
@@ -55,10 +54,11 @@ CacheLine* LoadStoreUnit::claimLine(Cache& cache, Request& request, uint64_t lin
   if (const Sectors dirty = std::exchange(*place.line, {}).dirty) {
     // The launch waits for it, but not the request's warp.
     Packet& writeBack = newPacket(request, {place.evictedKey, dirty}, Packet::Kind::Write);
-    writeBack.request = nullptr;
+    writeBack.isWriteBack = true;
+    writeBack.grid = request.grid;
     --request.unanswered;
     ++ledgerOf(*request.grid).unfinished;
-    send(writeBack, now);
+    send(writeBack, *request.grid, now);
   }
   return place.line;
 }
@@ -79,7 +79,7 @@ void LoadStoreUnit::read(Request& request, const Transaction& transaction, Cycle
   record::TrafficCounts& traffic = ledgerOf(*request.grid).traffic;
   if (cache.hasLines() && !request.access->isBulk())
     traffic[isTexture ? Traffic::TextureSectors : Traffic::L1Sectors] += sectors;
-  if (!line) return send(newPacket(request, transaction, Packet::Kind::Read), now);
+  if (!line) return send(newPacket(request, transaction, Packet::Kind::Read), *request.grid, now);
 
   // The request needs a packet to wait in the line only for sectors that others have asked for.
   Sectors wanted = 0;
@@ -95,7 +95,7 @@ void LoadStoreUnit::read(Request& request, const Transaction& transaction, Cycle
   Packet& fill = newPacket(request, {transaction.line, wanted}, Packet::Kind::Read);
   fill.fills = line;
   ++request.fills;
-  send(fill, now);
+  send(fill, *request.grid, now);
 }
 
 void LoadStoreUnit::write(Request& request, const Transaction& transaction, Cycle now) {
@@ -127,7 +127,7 @@ void LoadStoreUnit::write(Request& request, const Transaction& transaction, Cycl
                             : use == Use::Atomic ? Packet::Kind::Atomic
                                                  : Packet::Kind::Reduce;
   Packet& packet = newPacket(request, transaction, kind);
-  send(packet, now);
+  send(packet, *request.grid, now);
   if (mayMerge) waitingWrites_[nextWaitingWrite_++ % waitingWrites_.size()] = &packet;
 }
 
@@ -160,7 +160,7 @@ void LoadStoreUnit::receive(Packet& packet) {
   --(packet.carriesData() ? writes_ : reads_);
   const Cycle now = packet.due;
   const auto finish = [&](Packet& answered) {
-    if (answered.request) {
+    if (!answered.isWriteBack) {
       answer(*answered.request, now);
     } else {
       --ledgerOf(*answered.grid).unfinished;

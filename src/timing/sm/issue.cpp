@@ -101,24 +101,13 @@ void Sm::plan(Warp& warp) {
 }
 
 /// When the unit that the warp's next instruction needs will take it.
-Cycle Sm::opensAt(const Warp& warp) const {
+inline Cycle Sm::opensAt(const Warp& warp) const {
   const Decoded& instruction = *warp.next;
   const WarpScheduler& scheduler = *warp.scheduler;
   const Cycle cycle = std::min(scheduler.groups(instruction.pipe).opensAt,
                                scheduler.groups(instruction.secondPipe).opensAt);
   if (!instruction.isQueued()) return cycle;
   return std::max(cycle, loadStore_.gate(instruction, scheduler.number).opensAt);
-}
-
-Cycle Sm::unitShutBefore(const Warp& warp) const {
-  const Decoded& instruction = *warp.next;
-  const WarpScheduler& scheduler = *warp.scheduler;
-  // Two pipes that each take every other instruction are never shut together.
-  if (instruction.secondPipe == pipeOf(arch::Unit::Core) && instruction.pipe == Pipe::Light)
-    return 0;
-  const Cycle cycles = scheduler.groups(instruction.pipe).shutBefore(now_);
-  if (!instruction.isQueued()) return cycles;
-  return cycles + loadStore_.gate(instruction, scheduler.number).shutBefore(now_);
 }
 
 /// Returns whether the scheduler issued.

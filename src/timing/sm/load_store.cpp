@@ -78,7 +78,7 @@ uint32_t LoadStoreUnit::enqueue(Request& request, Cycle now) {
 
 void LoadStoreUnit::run(Cycle now) {
   bool hasAnswers = false;
-  for (; !inbox_.empty() && inbox_.front().due <= now; hasAnswers = true) receive(inbox_.pop());
+  for (; inbox_.nextDue() <= now; hasAnswers = true) receive(inbox_.pop());
   wakeAt_ = never;
   for (Unit& unit : units_) {
     if (unit.requests.empty()) continue;
@@ -89,14 +89,18 @@ void LoadStoreUnit::run(Cycle now) {
 }
 
 void LoadStoreUnit::prefetchAnswers(Cycle until) const {
+  const std::span waiting = inbox_.waiting();
+  const std::span due(waiting.begin(), std::ranges::find_if(waiting, [&](const auto& entry) {
+                        return entry.due >= until;
+                      }));
   const auto forEachDue = [&](auto visit) {
-    for (const Packet* packet = inbox_.first(); packet && packet->due < until;
-         packet = packet->next)
-      if (packet->request) visit(*packet, *packet->request);
+    for (const Mailbox::Entry& entry : due)
+      if (!entry.packet->isWriteBack) visit(*entry.packet, *entry.packet->request);
   };
+  for (const Mailbox::Entry& entry : due) prefetch(entry.packet);
   forEachDue([](const Packet& packet, const Request& request) {
     prefetch(&request);
-    prefetch(packet.fills);
+    if (packet.fills) prefetch(packet.fills);
   });
   forEachDue([](const Packet&, const Request& request) { prefetch(request.warp); });
   forEachDue([](const Packet&, const Request& request) {

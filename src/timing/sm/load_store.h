@@ -71,7 +71,7 @@ public:
   /// For the tensor cores' reads of shared memory. Returns when they end.
   Cycle stream(Grid& grid, Cycle now, uint32_t passes);
 
-  Cycle wakeAt() const { return std::min(wakeAt_, inbox_.empty() ? never : inbox_.front().due); }
+  Cycle wakeAt() const { return std::min(wakeAt_, inbox_.nextDue()); }
   void run(Cycle now);
   /// What it has sent now passes to the memory system.
   void endQuantum() { waitingWrites_ = {}; }
@@ -116,7 +116,7 @@ private:
   void write(Request& request, const Transaction& transaction, Cycle now);
   CacheLine* claimLine(Cache& cache, Request& request, uint64_t line, Cycle now);
   Packet& newPacket(Request& request, const Transaction& transaction, Packet::Kind kind);
-  void send(Packet& packet, Cycle now);
+  void send(Packet& packet, Grid& grid, Cycle now);
   bool joinsWaitingWrite(const Transaction& transaction, Cycle now);
   bool repeatsLastWrite(const Transaction& transaction);
   void receive(Packet& packet);
@@ -126,7 +126,7 @@ private:
   const record::Ideals ideals_;
   const uint32_t sm_;
   MemorySystem& memory_;
-  Fifo<Packet>& inbox_;
+  Mailbox& inbox_;
   Ladder& tlbs_;
   Client& client_;
 

@@ -131,4 +131,15 @@ private:
   Cycle constantLineAt_ = 0;      ///< and when it arrives.
 };
 
+inline Cycle Sm::unitShutBefore(const Warp& warp) const {
+  const Decoded& instruction = *warp.next;
+  const WarpScheduler& scheduler = *warp.scheduler;
+  // Two pipes that each take every other instruction are never shut together.
+  if (instruction.secondPipe == pipeOf(arch::Unit::Core) && instruction.pipe == Pipe::Light)
+    return 0;
+  const Cycle cycles = scheduler.groups(instruction.pipe).shutBefore(now_);
+  if (!instruction.isQueued()) return cycles;
+  return cycles + loadStore_.gate(instruction, scheduler.number).shutBefore(now_);
+}
+
 } // namespace heddle::timing
