@@ -16,10 +16,7 @@ using Use = Access::Use;
 namespace {
 
 Kind floatKind(const Instruction& instruction, Kind add, Kind multiply, Kind fma) {
-  const auto has = [&](Op op) {
-    return std::ranges::any_of(instruction.steps,
-                               [op](const Step& step) { return step.operation.op == op; });
-  };
+  const auto has = [&](Op op) { return hasOp(instruction, op); };
   const bool adds = has(Op::FAdd) || has(Op::FSub), multiplies = has(Op::FMul);
   if (has(Op::Fma) || (adds && multiplies)) return fma;
   if (adds || multiplies) return adds ? add : multiply;

@@ -23,6 +23,10 @@ bool regroupsLanes(const assembler::Step& step);
 inline bool isNvidias(const assembler::Instruction& instruction) {
   return !instruction.text.empty();
 }
+inline bool hasOp(const assembler::Instruction& instruction, ir::Op op) {
+  return std::ranges::any_of(instruction.steps,
+                             [op](const assembler::Step& step) { return step.operation.op == op; });
+}
 /// Whether `word` is part of its mnemonic, such as ".WIDE".
 inline bool mentions(const assembler::Instruction& instruction, std::string_view word) {
   return instruction.mnemonic.find(word) != std::string::npos;

@@ -37,14 +37,12 @@ bool isRelayed(const Instruction& instruction) {
 
 /// With independent threads, parts meet only where the code tells them to.
 Join joinOf(const Instruction& instruction) {
-  const auto has = [&](auto test) {
-    return std::ranges::any_of(instruction.steps, test,
-                               [](const Step& step) { return step.operation.op; });
-  };
-  if (instruction.flow == assembler::Flow::Converge ||
-      has([](Op op) { return op == Op::WarpSync; }))
+  if (instruction.flow == assembler::Flow::Converge || hasOp(instruction, Op::WarpSync))
     return Join::After;
-  const bool needsAll = has([](Op op) { return isCollective(op) || op == Op::Barrier; });
+  const bool needsAll = hasOp(instruction, Op::Barrier) ||
+                        std::ranges::any_of(instruction.steps, [](const Step& step) {
+                          return isCollective(step.operation.op);
+                        });
   return needsAll || !isNvidias(instruction) ? Join::Before : Join::Never;
 }
 

@@ -90,7 +90,7 @@ private:
   Tick atomicTime(Slice& slice, const Packet& packet) const;
   void passWriteHome(Packet& packet, Cycle now);
   bool makeRoom(const Cache::Place& place, Packet& packet, Cycle now, bool mayWait);
-  void fetch(Packet& fill, Cycle now);
+  void fetch(Packet& packet, Cycle now);
   void toDram(Packet& packet, Cycle now);
   void takeTurn(Channel& channel, Cycle now);
   void reply(Packet& packet, Cycle now);

@@ -6,7 +6,7 @@
 namespace heddle::timing {
 namespace {
 
-constexpr unsigned wordBytes = 4, mostBanks = 128;
+constexpr unsigned mostBanks = 128;
 
 /// Where addresses lie among the banks, for accesses that each span `width` bytes of them.
 struct Layout {

@@ -18,7 +18,6 @@ using Use = Access::Use;
 
 namespace {
 
-constexpr unsigned wordBytes = 4;
 /// Local memory lies above any board's own.
 constexpr uint64_t localBase = 384ULL << 30;
 
@@ -204,7 +203,7 @@ void FootprintFinder::addLocal(const LaneAddresses& addresses) {
     coalesce(chip_.micro->l1.coalescing, words, transactions_);
     footprint_.linePasses += transactions_.size() > first; // Each lane has a bank of its own.
   }
-  footprint_.bytesWanted += std::popcount(addresses.lanes) * addresses.bytes;
+  footprint_.bytesWanted += countLanes(addresses.lanes) * addresses.bytes;
 }
 
 void FootprintFinder::addGlobal(LaneAddresses addresses) {
@@ -228,7 +227,7 @@ void FootprintFinder::addGlobal(LaneAddresses addresses) {
     footprint_.linePasses += made.size();
   else
     footprint_.linePasses += countPasses(chip_, addresses, false).taken;
-  footprint_.bytesWanted += std::popcount(addresses.lanes) * addresses.bytes;
+  footprint_.bytesWanted += countLanes(addresses.lanes) * addresses.bytes;
 }
 
 void FootprintFinder::markRemote(std::span<Transaction> made) const {

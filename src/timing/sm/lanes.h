@@ -8,6 +8,8 @@
 
 namespace heddle::timing {
 
+inline constexpr unsigned wordBytes = 4;
+
 /// One access by a warp.
 struct LaneAddresses {
   std::array<uint64_t, warpSize> of; ///< Each is aligned to `bytes`.
