@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import geometric_mean
+from subprocess import DEVNULL
+from typing import NamedTuple
 
 from running import BUILD, HEDDLE, WORKLOADS, build, run, select
 
@@ -70,33 +73,41 @@ def report_loops_by_hand(only: list[str], rounds: int) -> None:
         print(f"{name:<20}{1e3 * own:>11.2f}{1e3 * by_hand:>12.2f}{own / by_hand:>7.2f}x")
 
 
-def profile_seconds(gpu: str, source: Path, *options: str | Path) -> float | None:
-    """None if the board lacks something that the program needs."""
-    command = [HEDDLE, "profile", "--gpu", gpu, *options, source]
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def cost_of(*words: str | Path) -> Cost | None:
+    """None if it fails, as when the board lacks something that the program needs."""
     start = time.perf_counter()
-    result = subprocess.run(command, capture_output=True)
-    return time.perf_counter() - start if result.returncode == 0 else None
+    with subprocess.Popen([HEDDLE, *words], stdout=DEVNULL, stderr=DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    cost = Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return cost if status == 0 else None
 
 
 def report_profiles(gpu: str, only: list[str], scratch: Path) -> None:
-    """Kernel time is what timing the launches adds to a run. A first run fills the caches."""
+    """Each figure is what timing the launches adds to a run. A first run fills the caches."""
     names = [source.stem for source in sorted(WORKLOADS.glob("*.cu")) if source.stem != "empty"]
-    print(f"\n{'profile on ' + gpu:<20}{'kernel s':>11}{'M warp instructions/s':>24}")
+    print(f"\n{'profile on ' + gpu:<20}{'s':>8}{'cores':>8}{'MB':>8}{'M warp instructions/s':>24}")
     rates = []
     for name in select(names, only):
         source, report = WORKLOADS / f"{name}.cu", scratch / "profile.json"
-        if profile_seconds(gpu, source, "--json", report) is None:
-            print(f"{name:<20}{'does not run on this board':>35}", flush=True)
+        command = ("profile", "--gpu", gpu)
+        if cost_of(*command, "--json", report, source) is None:
+            print(f"{name:<20}{'does not run on this board':>48}", flush=True)
             continue
-        timed, untimed = (
-            profile_seconds(gpu, source),
-            profile_seconds(gpu, source, "--launch-count=0"),
-        )
+        timed, untimed = cost_of(*command, source), cost_of(*command, "--launch-count=0", source)
         assert timed and untimed
+        seconds, cpu_seconds, megabytes = (a - b for a, b in zip(timed, untimed, strict=True))
         launches = json.loads(report.read_text())["launches"]
         count = sum(launch["metrics"]["smsp__inst_executed.sum"] for launch in launches)
-        rates.append(count / (timed - untimed) / 1e6)
-        print(f"{name:<20}{timed - untimed:>11.2f}{rates[-1]:>24.2f}", flush=True)
+        rates.append(count / seconds / 1e6)
+        costs = f"{seconds:>8.2f}{cpu_seconds / seconds:>8.1f}{megabytes:>8.0f}"
+        print(f"{name:<20}{costs}{rates[-1]:>24.2f}", flush=True)
     if not rates:
         sys.exit(f"bench: no workload that matches {' or '.join(only)} runs on {gpu}")
-    print(f"{'geometric mean':<31}{geometric_mean(rates):>24.2f}")
+    print(f"{'geometric mean':<44}{geometric_mean(rates):>24.2f}")

@@ -11,7 +11,17 @@ from harness import HeddleTest, main
 
 machine_only = sys.argv[1]
 FROM_SETUP = Path(__file__).parents[2] / ".deps/nvdisasm/bin"
-KERNELS = "arithmetic,calls,memory,atomics,phases,addresses,idioms,hand-over,quad pairs".split(",")
+KERNELS = [
+    "arithmetic",
+    "calls",
+    "memory",
+    "atomics",
+    "phases",
+    "addresses",
+    "idioms",
+    "hand-over",
+    "quad pairs",
+]
 ALL_RIGHT = "thread 0 has a stack\n" + "".join(f"{name}: 0 wrong\n" for name in KERNELS)
 EMPTY = "__global__ void k() {}\nint main() { k<<<1, 1>>>(); return cudaDeviceSynchronize(); }\n"
 TWO_KERNELS = r"""#include <cstdio>
