@@ -2,9 +2,9 @@
 #include "assembler/assembler.h"
 #include "ir/builder.h"
 #include "ir/verifier.h"
+#include "support/bits.h"
 #include "support/error.h"
 
-#include "support/bits.h"
 #include <memory>
 #include <utility>
 

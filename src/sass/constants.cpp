@@ -1,10 +1,10 @@
 // Constant banks and relocations: the operands whose values the driver supplies.
 #include "ir/environment.h"
 #include "sass/statement.h"
+#include "support/bits.h"
 #include "support/error.h"
 #include "support/text.h"
 
-#include "support/bits.h"
 #include <algorithm>
 
 namespace heddle::sass {

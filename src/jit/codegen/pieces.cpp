@@ -1,7 +1,8 @@
 #include "jit/codegen/pieces.h"
 
+#include "jit/ops/vectors.h"
+
 #include <algorithm>
-#include <bit>
 
 namespace heddle::jit {
 
@@ -11,23 +12,16 @@ Vals Pieces::load(unsigned lanes) const {
   for (const Val pointer : pointers_)
     pieces.push_back(builder_.load(HostType::integer(bits, length), pointer, access_));
 
-  // LLVM splits wide shuffles badly, so each of the host's vectors gets its own.
   const unsigned chunkLanes = std::min(lanes, builder_.host().vectorBits / bits);
   for (unsigned element = 0; element < elements_.count; ++element) {
     Vals chunks;
     for (unsigned first = 0; first < lanes; first += chunkLanes) {
-      std::vector<unsigned> used;
-      std::vector<int> indices;
+      std::vector<Source> sources;
       for (unsigned lane = first; lane < first + chunkLanes; ++lane) {
         const auto [piece, position] = footprint_.placeOf(lane, element);
-        const size_t order = std::ranges::find(used, piece) - used.begin();
-        if (order == used.size()) used.push_back(piece);
-        indices.push_back(static_cast<int>(order * length + position));
+        sources.push_back({piece, position});
       }
-      used.resize(std::bit_ceil(used.size()), used.back());
-      Vals sources;
-      for (const unsigned piece : used) sources.push_back(pieces[piece]);
-      chunks.push_back(shuffle(concatenate(sources), indices));
+      chunks.push_back(pickLanes(pieces, sources));
     }
     results.push_back(concatenate(chunks));
   }
@@ -44,49 +38,56 @@ void Pieces::storeLast(const Vals& data, Val mask) const {
 
 void Pieces::store(const Vals& data, Val mask) const {
   const unsigned length = footprint_.pieceLength(), lanes = group_.lanes;
-  std::vector sources(pointers_.size(), std::vector<int>(length, -1));
-  Vals all;
+  const unsigned chunkLanes = std::min(lanes, builder_.host().vectorBits / 8 / elements_.bytes);
+  // For each place in each piece: what goes there, and from which lane if any.
+  std::vector sources(pointers_.size(), std::vector<Source>(length));
+  std::vector owners(pointers_.size(), std::vector<int>(length, -1));
+  Vals chunks;
   for (unsigned element = 0; element < elements_.count; ++element) {
-    all.push_back(splat(data[element], lanes));
     for (unsigned lane = 0; lane < lanes; ++lane) {
+      if (lane % chunkLanes == 0)
+        chunks.push_back(slice(splat(data[element], lanes), lane, chunkLanes));
       const auto [piece, position] = footprint_.placeOf(lane, element);
-      sources[piece][position] = static_cast<int>(element * lanes + lane);
+      sources[piece][position] = {static_cast<unsigned>(chunks.size() - 1), lane % chunkLanes};
+      owners[piece][position] = static_cast<int>(lane);
     }
   }
-  all.resize(std::bit_ceil(all.size()), all.back());
-  const Val joined = concatenate(all);
 
-  Vals vectors, masks;
+  Vals vectors, owned;
   bool isDense = true;
-  for (const std::vector<int>& piece : sources) {
-    std::vector<int> owners;
+  for (size_t piece = 0; piece < pointers_.size(); ++piece) {
+    const size_t first = std::ranges::find_if(owners[piece], [](int lane) { return lane >= 0; }) -
+                         owners[piece].begin();
     std::vector<int64_t> isOwned;
-    for (const int source : piece) {
-      owners.push_back(source < 0 ? 0 : source % static_cast<int>(lanes));
-      isOwned.push_back(source >= 0);
-      isDense &= source >= 0;
+    for (unsigned position = 0; position < length; ++position) {
+      if (isOwned.emplace_back(owners[piece][position] >= 0) != 0) continue;
+      sources[piece][position] = sources[piece][first];
+      owners[piece][position] = owners[piece][first];
+      isDense = false;
     }
-    vectors.push_back(shuffle(joined, piece));
-    masks.push_back(shuffle(mask, owners) & builder_.integers(1, isOwned));
+    vectors.push_back(pickLanes(chunks, sources[piece]));
+    owned.push_back(builder_.integers(1, isOwned));
   }
-  auto storeWhole = [&](const Access& access) {
+  auto storeAll = [&](Val lanes, const Access& access) {
     for (size_t piece = 0; piece < vectors.size(); ++piece)
-      builder_.store(vectors[piece], pointers_[piece], access);
-  };
-  auto storeMasked = [&] {
-    for (size_t piece = 0; piece < vectors.size(); ++piece)
-      builder_.maskedStore(vectors[piece], pointers_[piece], masks[piece], access_);
+      builder_.maskedStore(
+          vectors[piece], pointers_[piece],
+          lanes.constant() ? owned[piece] : shuffle(lanes, owners[piece]) & owned[piece], access);
   };
   Access streaming = access_;
   streaming.alignment = length * elements_.bytes;
   streaming.isStreaming = true;
-  const Val isFull = isDense ? ~anyLane(~mask) : builder_.integer(1, 0);
-  // Without AVX-512 a masked store to memory that others share is slow.
-  const bool isMaskCheap = builder_.host().avx512 || access_.isPrivate();
-  const Val skipsMask = isMaskCheap ? isFull.like(0) : isFull;
+  const Val isFull = ~anyLane(~mask), all = group_.fullMask(), never = isFull.like(0);
+  // A mask is costly to spread out, and without AVX-512 to use on memory that others share.
+  const bool isMaskCheap = (builder_.host().avx512 || access_.isPrivate()) &&
+                           ((isDense && elements_.count == 1) || group_.plan.isLarge());
   builder_.ifElse(
-      isFull & streams(), [&] { storeWhole(streaming); },
-      [&] { builder_.ifElse(skipsMask, [&] { storeWhole(access_); }, storeMasked); });
+      isDense ? isFull & streams() : never, [&] { storeAll(all, streaming); },
+      [&] {
+        builder_.ifElse(
+            isMaskCheap ? never : isFull, [&] { storeAll(all, access_); },
+            [&] { storeAll(mask, access_); });
+      });
 }
 
 /// Only whole, aligned vectors can go past the caches.

@@ -1,6 +1,6 @@
 // The matrix ops that touch no memory.
 #include "ir/matrix.h"
-#include "jit/ops/ops.h"
+#include "jit/ops/vectors.h"
 
 #include <fmt/core.h>
 
@@ -17,13 +17,6 @@ using ir::Type;
 
 constexpr unsigned warpLanes = 32;
 
-/// A lane of one of several vectors.
-struct Source {
-  unsigned vector = 0, lane = 0;
-
-  auto operator<=>(const Source&) const = default;
-};
-
 /// Makes vectors from the lanes of others, and each one only once.
 class Picker {
 public:
@@ -34,23 +27,11 @@ public:
     std::vector<Source> sources(lanes);
     for (unsigned lane = 0; lane < lanes; ++lane) sources[lane] = sourceOf(lane);
     Val& made = made_[sources];
-    if (!made) made = make(sources);
+    if (!made) made = pickLanes(vectors_, sources);
     return made;
   }
 
 private:
-  Val make(const std::vector<Source>& sources) const {
-    std::map<unsigned, unsigned> starts;
-    Vals used;
-    std::vector<int> indices;
-    for (const auto [vector, lane] : sources) {
-      const auto [start, isNew] = starts.emplace(vector, used.size() * vectors_[0].lanes());
-      if (isNew) used.push_back(vectors_[vector]);
-      indices.push_back(static_cast<int>(start->second + lane));
-    }
-    return shuffle(concatenate(used), indices);
-  }
-
   Vals vectors_;
   std::map<std::vector<Source>, Val> made_;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace heddle::jit {
 
@@ -35,6 +36,20 @@ Val Avx512::operator()(const Vals& sources) const {
     if (rounding) arguments.push_back(builder.integer(32, *rounding));
     return builder.intrinsic(intrinsic, {}, arguments);
   });
+}
+
+Val pickLanes(const Vals& vectors, std::span<const Source> sources) {
+  std::vector<unsigned> used;
+  std::vector<int> indices;
+  for (const auto [vector, lane] : sources) {
+    const size_t order = std::ranges::find(used, vector) - used.begin();
+    if (order == used.size()) used.push_back(vector);
+    indices.push_back(static_cast<int>(order * vectors[0].lanes() + lane));
+  }
+  used.resize(std::bit_ceil(used.size()), used.back());
+  Vals parts;
+  for (const unsigned vector : used) parts.push_back(vectors[vector]);
+  return shuffle(concatenate(parts), indices);
 }
 
 Val lookUp(Val table, Val indices) {

@@ -20,6 +20,17 @@ struct Avx512 {
   Val operator()(const Vals& sources) const;
 };
 
+/// A lane of one of several vectors.
+struct Source {
+  unsigned vector = 0, lane = 0;
+
+  auto operator<=>(const Source&) const = default;
+};
+
+/// A vector of lanes from `vectors`, which have one type. LLVM splits wide shuffles badly, so this
+/// should make no more than one of the host's.
+Val pickLanes(const Vals& vectors, std::span<const Source> sources);
+
 /// Lane `i` is lane `indices[i]` of `table`, which fills a power of two of the host's registers.
 /// Both hold words, or with AVX-512 both may hold 64 bits. The host has AVX2.
 Val lookUp(Val table, Val indices);

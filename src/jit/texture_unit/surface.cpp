@@ -1,32 +1,19 @@
 // Loads, stores and reductions on surfaces.
 #include "ir/texture.h"
 #include "jit/listener.h"
+#include "jit/runtime/reduction.h"
 #include "jit/texture_unit/unit.h"
+#include "support/bits.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <atomic>
-#include <bit>
 #include <cstring>
 
 namespace heddle::jit {
 namespace {
 
 using ir::Op;
-
-template <class T>
-T combine(ir::AtomicOp op, T old, T operand, bool isSigned) {
-  using Signed = std::make_signed_t<T>;
-  const bool isLess = isSigned ? Signed(operand) < Signed(old) : operand < old;
-  switch (op) {
-  case ir::AtomicOp::Min: return isLess ? operand : old;
-  case ir::AtomicOp::Max: return isLess ? old : operand;
-  case ir::AtomicOp::And: return old & operand;
-  case ir::AtomicOp::Or: return old | operand;
-  default: return old + operand;
-  }
-}
 
 /// Rounds towards zero, and keeps what it can of a NaN's payload.
 uint32_t singleToHalf(uint32_t bits) {
@@ -63,18 +50,18 @@ public:
         reachable_(reachableBytes(call, image_, !values_.empty())) {}
 
   void run(uint64_t mask) const {
-    for (; mask != 0; mask &= mask - 1) {
-      const unsigned lane = call_.lane = std::countr_zero(mask);
+    forEachBit(mask, [&](unsigned lane) {
+      call_.lane = lane;
       T* const data = locate(lane);
       for (size_t i = 0; i < call_.results.size(); ++i) call_.results[i][lane] = data ? data[i] : 0;
-      if (!data) continue;
+      if (!data) return;
       if (call_.operation.op == Op::SurfaceReduce)
         reduce(*data, values_[0][lane]);
       else if (convertsTexels_)
         storeTexel(reinterpret_cast<std::byte*>(data), lane);
       else
         for (size_t i = 0; i < values_.size(); ++i) data[i] = values_[i][lane];
-    }
+    });
   }
 
 private:
@@ -122,10 +109,9 @@ private:
   void reduce(T& element, T operand) const {
     const bool isSigned = form_.formatted ? surface_.format.kind == TexelFormat::Kind::Signed
                                           : ir::isSigned(call_.operation.type);
-    const auto op = call_.operation.modeAs<ir::AtomicOp>();
-    const std::atomic_ref target(element);
-    for (T old = target; !target.compare_exchange_weak(old, combine(op, old, operand, isSigned));) {
-    }
+    const ir::Type type = ir::integerType(8 * sizeof(T), isSigned);
+    Reduction{call_.operation.modeAs<ir::AtomicOp>(), type}.apply(
+        reinterpret_cast<std::byte*>(&element), std::as_bytes(std::span(&operand, 1)));
   }
 
   const NativeCall& call_;
