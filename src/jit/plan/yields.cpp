@@ -21,9 +21,14 @@ namespace {
 /// The `detail` of a call whose callees cannot see what other threads do.
 constexpr uint64_t seesNothing = 1;
 
+/// A listener says so of a probe whose results only label other values.
+bool isPassiveProbe(const Instruction& instruction) {
+  return instruction.op == Op::Probe && instruction.cache == ir::CacheHint::ReadOnly;
+}
+
 bool observes(const Instruction& instruction) {
   if (isCall(instruction)) return instruction.detail != seesNothing;
-  return mayObserve(instruction, !instruction.results.empty());
+  return !isPassiveProbe(instruction) && mayObserve(instruction, !instruction.results.empty());
 }
 
 bool doesWork(const Instruction& instruction) {
@@ -35,7 +40,7 @@ bool readsMutableState(const Instruction& instruction) {
   if (instruction.op == Op::Load &&
       (instruction.space == ir::Space::Param || instruction.space == ir::Space::Const))
     return false;
-  return !isPure(instruction.op) && instruction.op != Op::Phi &&
+  return !isPure(instruction.op) && instruction.op != Op::Phi && !isPassiveProbe(instruction) &&
          info(instruction.op).family != ir::Family::Warp && instruction.op != Op::Barrier;
 }
 
