@@ -12,7 +12,9 @@ using ir::Space;
 
 Manner mannerOf(const Site& site, bool isWrite) {
   if (site.isStrong())
-    return site.strength == Strength::BlockAtomic ? Manner::Plain : Manner::Coherent;
+    return site.strength == Strength::BlockAtomic || (site.isData && site.isMerelyVolatile())
+               ? Manner::Plain
+               : Manner::Coherent;
   const bool isCopy = site.role == Site::CopyIn || (site.barrierRow && !site.isOfMbarrier());
   return isWrite && isCopy ? Manner::Async : Manner::Plain;
 }
@@ -35,23 +37,24 @@ Access AccessChecker::begin(uint32_t warp, uint32_t index, bool isWrite, Time ti
 void AccessChecker::access(uint32_t warp, const jit::NativeCall& call) {
   const uint32_t index = call.operation.index, lanes = call.mask;
   const Site& site = view_.launch.kernel.sites[index];
-  garbage_.follow(warp, index, lanes);
+  garbage_.begin(warp, site, call);
   if (site.releases) view_.fence(warp, site.operation.scope);
   Access access = begin(warp, index, site.role != Site::Load, view_.order.stamp());
   access.call = &call;
   const uint64_t offset = site.operation.offset;
   check(access, {call.sources[0], site.operation.space, site.addressBits, offset}, lanes);
+  garbage_.answer(call);
 }
 
 void AccessChecker::copyIn(uint32_t warp, const jit::NativeCall& call) {
   const uint32_t index = call.operation.index, lanes = call.mask;
   const Site& site = view_.launch.kernel.sites[index];
-  garbage_.follow(warp, index, lanes);
+  garbage_.begin(warp, site, call);
   view_.order.startCopy(warp);
   Access from = begin(warp, index, false, view_.order.stamp());
   const Addresses sources{call.sources[1], Space::Global, site.sourceAddressBits, 0};
   uint32_t whole = lanes;
-  if (call.sources.size() > 2)
+  if (call.sources.size() > 2U + site.hasTags)
     forEachBit(lanes, [&](uint32_t lane) {
       const uint64_t bytes = call.sources[2][lane];
       if (bytes >= site.bytes) return;
@@ -67,8 +70,9 @@ void AccessChecker::copyIn(uint32_t warp, const jit::NativeCall& call) {
 
 void AccessChecker::expect(uint32_t warp, const jit::NativeCall& call) {
   const uint32_t index = call.operation.index;
-  garbage_.follow(warp, index, call.mask);
-  if (view_.launch.kernel.sites[index].barrierRow) view_.order.startCopy(warp);
+  const Site& site = view_.launch.kernel.sites[index];
+  garbage_.begin(warp, site, call);
+  if (site.barrierRow) view_.order.startCopy(warp);
   expected_ = {warp, index, view_.order.stamp()};
 }
 
@@ -165,7 +169,10 @@ bool AccessChecker::checkGlobal(Access& access) {
     hasTransfers = !std::ranges::all_of(region->transfers, [&](const Transfer& transfer) {
       return launch.clock.follows(transfer.moment);
     });
-    if (region->isHostMemory()) run.regions.lent.insert(region->allocation.address);
+    if (region->isHostMemory()) {
+      run.guard.open();
+      run.regions.lent.insert(region->allocation.address);
+    }
   }
   access.region = region;
   access.shared = nullptr;
@@ -235,8 +242,10 @@ void AccessChecker::release(const Access& access) {
   // The host may be polling it.
   if (access.region && access.region->isHostMemory() &&
       (launch.hasFenced || access.site.strength == Strength::Volatile ||
-       access.site.operation.scope == ir::Scope::System))
+       access.site.operation.scope == ir::Scope::System)) {
     view_.run.streams.tellHost(launch.clock);
+    view_.run.guard.reconsider();
+  }
 }
 
 void AccessChecker::reportAddress(Kind kind, const Access& access) const {

@@ -8,9 +8,8 @@ namespace heddle::check {
 /// its bounds, and sees what flags and counters it passes.
 class AccessChecker {
 public:
-  explicit AccessChecker(BlockView& view) : view_(view), garbage_(view) {}
+  AccessChecker(BlockView& view, GarbageTracker& garbage) : view_(view), garbage_(garbage) {}
 
-  void start() { garbage_.start(); }
   /// At the probe of a load, store or atomic.
   void access(uint32_t warp, const jit::NativeCall& call);
   /// At that of a cp.async.
@@ -47,7 +46,7 @@ private:
   void reportLane(Kind kind, const Access& access, unsigned lane) const;
 
   BlockView& view_;
-  GarbageTracker garbage_;
+  GarbageTracker& garbage_;
   /// Of the last `expect`.
   struct {
     uint32_t warp = 0, index = 0;

@@ -5,18 +5,18 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <numeric>
 
 namespace heddle::check {
 namespace {
 
 uint32_t firstLane(const jit::NativeCall& call) { return std::countr_zero(call.mask); }
 
-/// The lanes of a warp may come to a `barrier.sync` by different instructions, but not to a
-/// `bar.sync`. The compiler's copies of one barrier share its line.
+/// Threads may come to a `barrier.sync` by different instructions, but not to a `__syncthreads()`.
+/// The compiler's copies of one barrier share its line, unless they have lost it.
 bool mayMeet(const Site& one, const Site& other) {
-  return one.operation.detail != 0 || other.operation.detail != 0 ||
-         one.location.sourceLine == other.location.sourceLine;
+  const uint32_t line = one.location.sourceLine, otherLine = other.location.sourceLine;
+  return one.operation.detail != 0 || other.operation.detail != 0 || line == otherLine ||
+         line == 0 || otherLine == 0;
 }
 
 } // namespace
@@ -40,13 +40,19 @@ void BlockChecker::blockStarted(uint64_t block, std::span<const std::byte> share
   view_.order.start(block, cluster.get(), cluster ? cluster->members.size() : 0);
   if (cluster) cluster->members.push_back({block, &view_.shared, view_.order.releases()});
   view_.shared.start(*launch_->sharedLayout, shared);
-  accesses_.start();
+  garbage_.start();
+  warpCalls_.start();
+  forAll_ = {};
   waiting_.assign(ceilDiv(launch_->block.volume(), warpSize), {});
 }
 
 void BlockChecker::blockFinished() {
   view_.run.deferred.drop(&view_);
   view_.shared.isGone = true;
+  if (launch_->mayWait) {
+    const std::lock_guard lock(view_.run.mutex);
+    view_.run.turns.progressed(*launch_->task);
+  }
   for (uint32_t rank = 0; rank < launch_->clusterBlocks; ++rank)
     if (const Cell visit = view_.shared.visits[rank].cell;
         !visit.isBefore(tick) && !view_.order.hasHeardOf(visit, rank))
@@ -59,6 +65,7 @@ void BlockChecker::probe(uint32_t warp, const jit::NativeCall& call) {
   BlockOrder& order = view_.order;
   if (site.pastBarriers)
     checkNoneSkipped(warp * warpSize + firstLane(call), site, visits_[*site.pastBarriers]);
+  warpCalls_.note(warp, call.mask);
   switch (site.role) {
   case Site::Load:
   case Site::Store:
@@ -72,7 +79,12 @@ void BlockChecker::probe(uint32_t warp, const jit::NativeCall& call) {
   case Site::AwaitCopies: return order.awaitCopies(warp, site.operation.detail);
   case Site::Fence: return view_.fence(warp, site.operation.scope);
   case Site::Barrier: return checkArrival(warp, site, call);
-  case Site::Collective: return checkCollective(warp, site, call);
+  case Site::Collective:
+    warpCalls_.check(warp, site, call);
+    if (site.operation.op == ir::Op::Shuffle) garbage_.shuffle(warp, call);
+    return;
+  case Site::Fetched: return garbage_.answer(call);
+  case Site::Use: return garbage_.use(warp, site, call);
   case Site::ClusterArrive:
     if (view_.cluster) order.arrive(warp, view_.cluster->barrier, false, false);
     return;
@@ -152,48 +164,23 @@ void BlockChecker::reportOverrun(uint32_t warp, const Site& site, const jit::Nat
   });
 }
 
-void BlockChecker::checkCollective(uint32_t warp, const Site& site, const jit::NativeCall& call) {
-  const auto lanes = static_cast<uint32_t>(call.mask);
-  const auto maskOf = [&](uint32_t lane) { return static_cast<uint32_t>(call.sources[0][lane]); };
-  const auto callOf = [&](uint32_t lane) {
-    return view_.eventOf(
-        fmt::format("{} with mask {:#010x}", info(site.operation.op).name, maskOf(lane)), site,
-        warp * warpSize + lane);
-  };
-  if (lanes == ~0U && std::accumulate(call.sources[0], call.sources[0] + warpSize, uint64_t{~0U},
-                                      std::bit_and()) == ~0U)
-    return view_.order.syncLanes(warp, lanes);
-  for (uint32_t rest = lanes; rest != 0;) {
-    const uint32_t leader = std::countr_zero(rest), members = maskOf(leader);
-    uint32_t same = 0;
-    for (uint32_t lane = 0; lane < warpSize; ++lane)
-      same |= uint32_t{maskOf(lane) == members} << lane;
-    same &= lanes;
-    rest &= ~same;
-    view_.order.syncLanes(warp, members);
-    if (const uint32_t left = same & ~members)
-      view_.run.reporter.report(Kind::WrongMask, &site, nullptr, [&] {
-        return Finding{.message = "a mask leaves out a lane that gives it",
-                       .events = {callOf(std::countr_zero(left))}};
-      });
-    else if (const uint32_t others = members & lanes & ~same)
-      view_.run.reporter.report(Kind::WrongMask, &site, nullptr, [&] {
-        return Finding{.message = "a mask names a lane that gives another mask",
-                       .events = {callOf(leader), callOf(std::countr_zero(others))}};
-      });
-  }
-}
-
 void BlockChecker::checkArrival(uint32_t warp, const Site& site, const jit::NativeCall& call) {
   const uint32_t lane = firstLane(call);
   const Arrival arrival{&site, warp * warpSize + lane};
   const bool isForAll = call.sources[1][lane] == 0;
-  forAll_[call.sources[0][lane] % forAll_.size()] = isForAll ? arrival : Arrival{};
-  const Arrival earlier = std::exchange(waiting_[warp], arrival);
-  if (!earlier.site || mayMeet(site, *earlier.site)) return;
-  view_.run.reporter.report(Kind::DivergentBarrier, &site, earlier.site, [&] {
-    return Finding{.message = "the lanes of a warp wait at different barriers",
-                   .events = {view_.eventOf("wait", site, arrival.thread),
+  const uint64_t barrier = call.sources[0][lane] % forAll_.size();
+  const Arrival ofBlock = std::exchange(forAll_[barrier], isForAll ? arrival : Arrival{});
+  if (const Arrival ofWarp = std::exchange(waiting_[warp], arrival); ofWarp.site)
+    checkMeeting("the lanes of a warp", arrival, ofWarp);
+  else if (ofBlock.site && isForAll && barrier == 0)
+    checkMeeting("the warps of a block", arrival, ofBlock);
+}
+
+void BlockChecker::checkMeeting(const char* who, Arrival arrival, Arrival earlier) {
+  if (mayMeet(*arrival.site, *earlier.site)) return;
+  view_.run.reporter.report(Kind::DivergentBarrier, arrival.site, earlier.site, [&] {
+    return Finding{.message = fmt::format("{} wait at different barriers", who),
+                   .events = {view_.eventOf("wait", *arrival.site, arrival.thread),
                               view_.eventOf("wait", *earlier.site, earlier.thread)}};
   });
 }
@@ -219,7 +206,7 @@ void BlockChecker::barrierOpened(uint32_t barrier) {
   view_.order.open(barrier, isForAll);
   if (!isForAll) return;
   view_.run.deferred.drop(&view_);
-  lastOpened_ = forAll_[barrier];
+  lastOpened_ = std::exchange(forAll_[barrier], {});
   barriersOpened_++;
 }
 

@@ -25,6 +25,12 @@ public:
   void barrierOpened(uint32_t barrier) override;
   void clusterBarrierOpened() override;
 
+  /// For a thread that is launching a child grid.
+  LaunchPoint launchPoint(Dim3 thread) {
+    const Dim3 size = launch_->block;
+    return view_.order.launchPoint(((thread.z * size.y + thread.y) * size.x + thread.x) / warpSize);
+  }
+
 private:
   struct Arrival {
     const Site* site = nullptr;
@@ -36,8 +42,8 @@ private:
     uint32_t thread = 0;
   };
 
-  void checkCollective(uint32_t warp, const Site& site, const jit::NativeCall& call);
   void checkArrival(uint32_t warp, const Site& site, const jit::NativeCall& call);
+  void checkMeeting(const char* who, Arrival arrival, Arrival earlier);
   void checkNoneSkipped(uint32_t thread, const Site& site, Visit& first);
   void useMbarriers(uint32_t warp, const Site& site, const jit::NativeCall& call);
   void useMbarrier(uint32_t warp, const Site& site, uint64_t address);
@@ -46,7 +52,9 @@ private:
 
   const std::shared_ptr<Launch> launch_;
   BlockView view_;
-  AccessChecker accesses_{view_};
+  WarpCalls warpCalls_{view_};
+  GarbageTracker garbage_{view_, warpCalls_};
+  AccessChecker accesses_{view_, garbage_};
 
   std::vector<Arrival> waiting_; ///< By warp, until all its lanes are at a barrier.
   std::array<Arrival, BlockOrder::barrierCount> forAll_; ///< Null where a barrier counts threads.

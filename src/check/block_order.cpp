@@ -60,8 +60,9 @@ bool BlockOrder::precedes(Cell earlier, uint64_t block, Release::Need need, uint
     return true;
   if (other / warpSize == thread / warpSize &&
       (launch_->kernel.isLockstep ||
-       earlier.isBefore(
-           std::min(own.lanesSynced[other % warpSize], own.lanesSynced[thread % warpSize]))))
+       ((own.lanesMet[thread % warpSize] >> other % warpSize & 1) != 0 &&
+        earlier.isBefore(
+            std::min(own.lanesSynced[other % warpSize], own.lanesSynced[thread % warpSize])))))
     return true;
   return isReleased(*releases_);
 }
@@ -82,12 +83,25 @@ bool BlockOrder::hasHeardOf(Cell access, uint32_t rank) const {
   return false;
 }
 
+LaunchPoint BlockOrder::launchPoint(uint32_t warp) {
+  const bool hasHeard =
+      cluster_ || launch_->gridArrivals != 0 || warps_[warp].known.acquisitions.channels() != 0;
+  return {launch_, block_, warp, {heardOfBlock(warp), advance()}, hasHeard};
+}
+
 void BlockOrder::syncLanes(uint32_t warp, uint32_t members) {
   const Time now = advance();
-  if (members == lowMask(warpSize))
-    warps_[warp].known.warps[warp] = now;
-  else
-    forEachBit(members, [&](uint32_t lane) { warps_[warp].lanesSynced[lane] = now; });
+  Warp& own = warps_[warp];
+  if (members == lowMask(warpSize)) {
+    own.known.warps[warp] = now;
+    return;
+  }
+  uint32_t met = members;
+  forEachBit(members, [&](uint32_t lane) { met |= own.lanesMet[lane]; });
+  forEachBit(members, [&](uint32_t lane) {
+    own.lanesSynced[lane] = now;
+    own.lanesMet[lane] = met;
+  });
 }
 
 void BlockOrder::arrive(uint32_t warp, uint32_t barrier, bool isForAll) {
@@ -156,13 +170,17 @@ Time BlockOrder::heardFromFlags(uint32_t warp) const {
   return time;
 }
 
+Time BlockOrder::heardOfBlock(uint32_t warp) const {
+  const Knowledge& known = warps_[warp].known;
+  Time time = std::max({lastBarrier_, known.blocks[rank_], heardFromFlags(warp)});
+  for (uint32_t other = 0; other < warps_.size(); ++other)
+    if (other != warp) time = std::max(time, known.warps[other]);
+  return time;
+}
+
 void BlockOrder::fence(uint32_t warp, bool reachesGrid) {
   Warp& own = warps_[warp];
-  own.blockFence = {std::max({lastBarrier_, own.known.blocks[rank_], heardFromFlags(warp)}),
-                    advance()};
-  for (uint32_t other = 0; other < warps_.size(); ++other)
-    if (other != warp)
-      own.blockFence.block = std::max(own.blockFence.block, own.known.warps[other]);
+  own.blockFence = {heardOfBlock(warp), advance()};
   if (!reachesGrid) return;
   own.gridFence = own.blockFence;
   lastGridFence_ = own.gridFence.warps;

@@ -63,6 +63,8 @@ public:
   /// Whether any warp knows of an access by the cluster's block of this rank.
   bool hasHeardOf(Cell access, uint32_t rank) const;
 
+  LaunchPoint launchPoint(uint32_t warp);
+
   void syncLanes(uint32_t warp, uint32_t members);
   void arrive(uint32_t warp, uint32_t barrier, bool isForAll);
   void open(uint32_t barrier, bool isForAll);
@@ -86,7 +88,8 @@ private:
     Knowledge known;
     Time lastCopy = 0;
     Release::Reach blockFence, gridFence;
-    std::array<Time, warpSize> lanesSynced{}; ///< With only part of the warp.
+    std::array<Time, warpSize> lanesSynced{};  ///< With only part of the warp.
+    std::array<uint32_t, warpSize> lanesMet{}; ///< In those calls, or by those that each has met.
     std::vector<Time> commits;
   };
   struct NamedBarrier {
@@ -98,6 +101,8 @@ private:
   Time advance();
   void takeTime(bool isNewStretch);
   void shareKnowledge();
+  /// What any other warp did before this may be known to `warp`.
+  Time heardOfBlock(uint32_t warp) const;
   Time heardFromFlags(uint32_t warp) const;
 
   Timeline& timeline_;

@@ -1,9 +1,7 @@
 #include "check/checker.h"
 
 #include "check/block_checker.h"
-#include "check/host_guard.h"
 #include "check/races.h"
-#include "check/turns.h"
 #include "device/grid.h"
 #include "device/launch.h"
 #include "device/module.h"
@@ -75,6 +73,11 @@ public:
   }
 
   void submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after) override;
+  void queuedChild(const Task& task, Dim3 thread) override {
+    LaunchPoint point = static_cast<BlockChecker*>(jit::Listener::current)->launchPoint(thread);
+    const std::lock_guard lock(run_.mutex);
+    launchPoints_[&task] = std::move(point);
+  }
   void started(const Task& task) override;
   void finishing(const Task& task) override;
   void finished(const Task& task, const Task* next) override;
@@ -93,27 +96,27 @@ public:
 private:
   std::unique_lock<std::mutex> changeRegions() {
     std::unique_lock lock(run_.mutex);
-    guard_.open();
-    guard_.noteNewRegions();
+    run_.guard.open();
+    run_.guard.noteNewRegions();
     return lock;
   }
   void guardIfIdle() {
-    if (turns_.isDeviceIdle() && callers_ == 0 && !isOver_) guard_.close();
+    if (run_.turns.isDeviceIdle() && callers_ == 0 && !isOver_) run_.guard.closeAll();
   }
+  void guardIfOnlyCodeRuns();
   bool mayWaitForHost(const Task& task) const;
   void drop(Region& region, const HostCall& call, const Clock& clock);
   Region* noteTransfer(const Note& note, Span span, bool isWrite, const void* source);
   void nameVariables(const ir::Module& module, const device::Function& function);
 
   Run run_;
-  Turns turns_;
-  HostGuard guard_{run_};
   unsigned callers_ = 0; ///< The threads that are inside the API.
   bool isOver_ = false;
   std::map<uint64_t, const Task*> drops_; ///< The allocations that tasks will free, by address.
-  std::deque<std::unique_ptr<CheckedKernel>> kernels_; ///< Shadows refer to their sites for ever.
-  std::map<const jit::Program*, CheckedKernel*> kernelsByProgram_;
+  std::deque<std::unique_ptr<ProbedKernel>> kernels_; ///< Shadows refer to their sites for ever.
+  std::map<const jit::Program*, ProbedKernel*> kernelsByProgram_;
   std::map<const Task*, std::shared_ptr<Launch>> running_;
+  std::map<const Task*, LaunchPoint> launchPoints_; ///< Of the child tasks that are not complete.
 };
 
 void Checker::calling(const char* function) {
@@ -130,13 +133,21 @@ void Checker::returning() {
   std::unique_lock lock(run_.mutex);
   if (const auto note = submitted ? run_.streams.find(submitted) : nullptr) {
     const auto start = std::chrono::steady_clock::now();
-    turns_.holdHost(lock);
+    run_.turns.holdHost(lock);
     // To a host that polls, the work takes as long again: the time that it would have seen.
     const auto held = std::chrono::steady_clock::now() - start;
     note->seemsBusyUntil = std::max(note->seemsBusyUntil, start) + 2 * held;
   }
   --callers_;
   guardIfIdle();
+  guardIfOnlyCodeRuns();
+}
+
+void Checker::guardIfOnlyCodeRuns() {
+  if (run_.turns.isDeviceIdle() || !run_.turns.runsOnlyCode() || isOver_) return;
+  std::vector<Moment> moments;
+  for (const auto& [task, launch] : running_) moments.push_back(launch->moment);
+  run_.guard.closeBeside(moments);
 }
 
 void Checker::refused(cudaError_t error) {
@@ -182,9 +193,9 @@ void Checker::drop(Region& region, const HostCall& call, const Clock& clock) {
 void Checker::submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after) {
   const HostCall call = finishingTask ? HostCall{} : currentCall();
   const std::lock_guard lock(run_.mutex);
-  guard_.open();
+  run_.guard.open();
   run_.streams.submitted(task, after, call, finishingTask);
-  turns_.submitted();
+  run_.turns.submitted();
   if (!finishingTask) lastSubmitted = task.get();
 }
 
@@ -194,19 +205,21 @@ bool Checker::mayWaitForHost(const Task& task) const {
   const auto* grid = dynamic_cast<const device::Grid*>(&task);
   if (!grid) return true;
   // One that only watches the clock will end by itself.
-  const CheckedKernel& kernel = *kernelsByProgram_.at(grid->launch().program);
+  const ProbedKernel& kernel = *kernelsByProgram_.at(grid->launch().program);
   return kernel.acquires || kernel.fences;
 }
 
 void Checker::started(const Task& task) {
   const std::lock_guard lock(run_.mutex);
+  run_.guard.open();
   run_.streams.started(task);
-  turns_.started(task, mayWaitForHost(task));
+  run_.turns.started(task, mayWaitForHost(task));
   const Note& note = run_.streams.noteOf(task);
   std::erase_if(drops_, [&](const auto& entry) {
     if (entry.second == &task) drop(run_.regions.all().at(entry.first), note.call, note.clock);
     return entry.second == &task;
   });
+  if (task.shape.runsUserCode) guardIfOnlyCodeRuns();
 }
 
 void Checker::finishing(const Task& task) {
@@ -226,12 +239,13 @@ void Checker::finished(const Task& task, const Task* next) {
   if (!next) return;
   const std::lock_guard lock(run_.mutex);
   run_.streams.extend(task, *next);
-  turns_.started(task, true);
+  run_.turns.started(task, true);
 }
 
 void Checker::completed(const Task& task) {
   const std::lock_guard lock(run_.mutex);
-  turns_.completed(task);
+  launchPoints_.erase(&task);
+  run_.turns.completed(task);
   guardIfIdle();
 }
 
@@ -245,7 +259,7 @@ bool Checker::seemsDone(const Task& task) {
 void Checker::awaited(const Task& task) {
   const std::lock_guard lock(run_.mutex);
   const Note& note = run_.streams.noteOf(task);
-  if (!run_.streams.host().follows(note.moment)) guard_.reconsider();
+  if (!run_.streams.host().follows(note.moment)) run_.guard.reconsider();
   run_.streams.tellHost(note.clock);
 }
 
@@ -266,6 +280,7 @@ Region* Checker::noteTransfer(const Note& note, Span span, bool isWrite, const v
 void Checker::transferred(const Task& task, void* to, const void* from, uint64_t bytes) {
   const std::lock_guard lock(run_.mutex);
   const Note& note = run_.streams.noteOf(task);
+  if (to == from) return;
   const uint64_t source = device::addressOf(from);
   const Span written{device::addressOf(to), device::addressOf(to) + bytes};
   Region* origin = from ? noteTransfer(note, {source, source + bytes}, false, nullptr) : nullptr;
@@ -278,7 +293,7 @@ void Checker::transferred(const Task& task, void* to, const void* from, uint64_t
 
 std::shared_ptr<const jit::Program> Checker::compile(const ir::Module& module, uint32_t index,
                                                      const jit::Specialisation& specialisation) {
-  auto kernel = std::make_unique<CheckedKernel>(
+  auto kernel = std::make_unique<ProbedKernel>(
       module, index, device::System::get().board().chip.shared.reservedPerBlock);
   auto program = jit::compile(kernel->code, specialisation);
   const std::lock_guard lock(run_.mutex);
@@ -303,15 +318,16 @@ std::unique_ptr<jit::Listener> Checker::listen(const device::Grid& grid, const j
   const std::lock_guard lock(run_.mutex);
   std::shared_ptr<Launch>& launch = running_[&grid];
   if (!launch) {
-    CheckedKernel& kernel = *kernelsByProgram_.at(source.program);
+    ProbedKernel& kernel = *kernelsByProgram_.at(source.program);
     const Note& note = run_.streams.noteOf(grid);
     launch = std::make_shared<Launch>(
-        Launch{kernel, source.grid, source.block,
+        Launch{kernel, &grid, source.grid, source.block,
                std::make_unique<SharedLayout>(kernel, view.dynamicSharedBytes), note.moment,
                note.clock, jit::mayWait(*source.program)});
     if (const auto cluster = device::clusterOf(source); cluster && kernel.usesClusters)
       launch->clusterBlocks = cluster->volume();
     launch->gridBarrier = grid.barrierAddress();
+    if (auto point = launchPoints_.extract(&grid)) launch->origin = std::move(point.mapped());
     run_.add(launch);
     nameVariables(module, *source.function);
   }
@@ -338,7 +354,7 @@ void Checker::finish() {
   const bool wantsLeaks = environmentFlag(leaksVariable);
   const std::lock_guard lock(run_.mutex);
   isOver_ = true;
-  guard_.open();
+  run_.guard.open();
   if (wantsLeaks)
     for (const auto& [address, region] : run_.regions.all()) region.reportLeaks(run_.reporter);
   run_.reporter.flush();

@@ -44,15 +44,26 @@ void HostGuard::timed(Work work) {
   spent_ += std::chrono::steady_clock::now() - start;
 }
 
-void HostGuard::close() {
+void HostGuard::closeAll() { close(State::All, {}); }
+
+void HostGuard::closeBeside(std::span<const Moment> running) { close(State::Lent, running); }
+
+void HostGuard::close(State state, std::span<const Moment> running) {
   // A program with very many allocations and launches is watched only part of the time.
-  if (isClosed_ || spent_ > 200ms + (std::chrono::steady_clock::now() - birth_) / 5) return;
-  isClosed_ = true;
+  if (state_ >= state || spent_ > 200ms + (std::chrono::steady_clock::now() - birth_) / 5) return;
+  open();
+  state_ = state;
   timed([&] {
     if (std::exchange(isStale_, false)) findForbidden();
-    for (const Span span : forbidden_) close(span, PROT_NONE);
-    for (const uint64_t address : std::exchange(run_.regions.lent, {}))
-      closeLent(run_.regions.all().at(address));
+    if (state == State::All)
+      for (const Span span : forbidden_) close(span, PROT_NONE);
+    for (const uint64_t address : std::exchange(run_.regions.lent, {})) {
+      Region& region = run_.regions.all().at(address);
+      if (std::ranges::find_first_of(region.users, running) == region.users.end())
+        closeLent(region);
+      else
+        run_.regions.lent.insert(address);
+    }
   });
   if (closed_.empty()) return;
 
@@ -66,7 +77,7 @@ void HostGuard::close() {
 }
 
 void HostGuard::open() {
-  if (!std::exchange(isClosed_, false)) return;
+  if (std::exchange(state_, State::Open) == State::Open) return;
   ++openings_;
   timed([&] {
     for (const Span span : std::exchange(closed_, {})) protect(span, PROT_READ | PROT_WRITE);
@@ -138,30 +149,39 @@ bool HostGuard::explain(uint64_t address, bool isWrite, const void* instruction)
   const std::lock_guard lock(run_.mutex);
   const Transfer touch{{}, call, {address, address + 1}, isWrite};
   const auto isTouched = [&](Span span) { return span.overlaps(touch.span); };
+  const bool isProgram = callDepth == 0;
+  Region* region = run_.regions.near(address);
   if (std::ranges::none_of(closed_, isTouched)) {
     // Another thread may have opened the page meanwhile.
     static thread_local uint64_t retried = 0;
     open();
-    return std::exchange(retried, openings_) != openings_;
+    if (std::exchange(retried, openings_) != openings_) return true;
+    // Just before an allocation, where `free` looks.
+    if (isProgram && region && region->allocation.isInArena()) report(*region, touch);
+    return false;
   }
 
-  Region* region = run_.regions.near(address);
   if (std::ranges::none_of(forbidden_, isTouched)) {
-    if (region->allocation.holds(address, 1))
+    if (isProgram && region->allocation.holds(address, 1))
       compareWithDevice(run_, *region, touch, run_.streams.host(), Kind::HostRace);
     protect(outerPages(touch.span, hostPageBytes), PROT_READ | PROT_WRITE);
     return true;
   }
   open();
-  if (callDepth != 0 || !region) return true;
-  const Kind kind = region->isHostMemory() ? Kind::UseAfterFree : Kind::HostAccess;
-  run_.reporter.report(kind, call.identity(), nullptr, [&] {
-    const char* memory = region->isHostMemory() ? "" : " the device's memory, at";
-    return region->findingAt(address,
-                             fmt::format("host code {}{}", isWrite ? "writes" : "reads", memory),
-                             {touch.event()});
-  });
+  if (isProgram && region) report(*region, touch);
   return true;
+}
+
+void HostGuard::report(const Region& region, const Transfer& touch) const {
+  const bool isDevices = !region.isHostMemory();
+  if (!isDevices && !region.release) return;
+  const Kind kind = isDevices ? Kind::HostAccess : Kind::UseAfterFree;
+  run_.reporter.report(kind, touch.call.identity(), nullptr, [&] {
+    return region.findingAt(touch.span.begin,
+                            fmt::format("host code {}{}", touch.isWrite ? "writes" : "reads",
+                                        isDevices ? " the device's memory, at" : ""),
+                            {touch.event()});
+  });
 }
 
 } // namespace heddle::check

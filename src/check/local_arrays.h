@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/function.h"
+#include "ir/kernel.h"
 
 namespace heddle::check {
 
@@ -9,7 +9,7 @@ namespace heddle::check {
 /// and its `mode` whether they are written.
 ///
 /// nvcc makes one variable of all a function's arrays, and takes the address of each by adding a
-/// constant to that variable's. So `function` must be in SSA form, but not yet simplified.
-void probeLocalArrays(ir::Function& function);
+/// constant to that variable's. So `kernel` must be in SSA form, but not yet simplified.
+void probeLocalArrays(ir::Kernel& kernel);
 
 } // namespace heddle::check

@@ -1,6 +1,8 @@
 #include "check/probed_kernel.h"
 
 #include "check/local_arrays.h"
+#include "check/tags.h"
+#include "check/value_uses.h"
 #include "device/library.h"
 #include "ir/async.h"
 #include "ir/cluster.h"
@@ -81,27 +83,39 @@ std::optional<Site::Role> roleOf(const Instruction& instruction, const ir::Kerne
 std::vector<ir::Value> probedValues(Site::Role role, const Instruction& instruction) {
   const std::vector<ir::Value>& sources = instruction.sources;
   if (role == Site::Allocate) return {sources.at(0), instruction.results.at(0)};
-  if (role <= Site::Indirect || role >= Site::Free) return sources;
+  if (role <= Site::Indirect || role >= Site::Free || instruction.op == Op::Shuffle) return sources;
   const int count = role == Site::Barrier ? 2 : role == Site::Collective ? 1 : 0;
   return {sources.begin(), sources.begin() + count};
 }
 
-std::vector<bool> usedValues(const ir::Function& function) {
-  std::vector<bool> used(function.valueCount());
-  for (const ir::Block& block : function.blocks)
-    for (const Instruction& instruction : block.instructions)
-      instruction.forEachUse([&](ir::Value value) { used[value.id] = true; });
-  return used;
-}
-
-void describeAccess(Site& site, const Instruction& access, const std::vector<bool>& used) {
+void describeAccess(Site& site, const Instruction& access, const ValueUses& uses) {
   site.bytes = jit::Elements(access, access.sources.size(), access.results.size()).extent();
   site.strength = strengthOf(access);
   site.valueRow = access.op == Op::Store ? 1 : 0;
+  site.storesCopy =
+      access.op == Op::Store && !uses.areComputed(std::span(access.sources).subspan(1));
+  site.isStored = access.op == Op::Load && uses.areStored(access.results);
+  site.isData = site.isStored && !uses.maySteer(access.results);
   site.releases = access.op != Op::Load && access.order >= Order::Release;
-  site.acquires = site.isStrong() &&
-                  (access.order == Order::Acquire ||
-                   std::ranges::any_of(access.results, [&](ir::Value v) { return used[v.id]; }));
+  site.acquires = site.isStrong() && !(site.isData && site.isMerelyVolatile()) &&
+                  (access.order == Order::Acquire || uses.areRead(access.results));
+}
+
+/// A struct is copied in pieces, and one of them may be all padding.
+void markNeighbours(ProbedKernel& kernel, const ir::Block& block) {
+  constexpr int64_t widestAlignment = 16;
+  std::map<std::pair<ir::Value, int64_t>, Site*> loads;
+  for (const Instruction& probe : block.instructions) {
+    if (probe.op != Op::Probe || kernel.sites[probe.index].operation.op != Op::Load) continue;
+    Site& site = kernel.sites[probe.index];
+    site.hasNeighbour = site.bytes > bytesOf(site.operation.type);
+    const ir::Value base = probe.sources[0];
+    const int64_t offset = site.operation.offset;
+    const auto end = loads.upper_bound({base, offset + widestAlignment});
+    for (auto other = loads.lower_bound({base, offset - widestAlignment}); other != end; ++other)
+      other->second->hasNeighbour = site.hasNeighbour = true;
+    loads[{base, offset}] = &site;
+  }
 }
 
 /// Of an op that is neither a load, a store nor an atomic.
@@ -148,7 +162,8 @@ void addProbes(ProbedKernel& kernel, uint32_t index) {
   ir::Function& function = kernel.code.functions[index].code;
   const std::vector<ir::Location> products = placesOfWarpgroupProducts(function);
   jit::expandMatrixOps(function);
-  const std::vector<bool> used = usedValues(function);
+  const ir::Function original = function;
+  const ValueUses uses(original);
   jit::rewrite(function, [&](ir::Builder& builder, const Instruction& instruction) {
     const auto role = roleOf(instruction, kernel.code);
     if (!role) return false;
@@ -158,7 +173,7 @@ void addProbes(ProbedKernel& kernel, uint32_t index) {
               .location = instruction.location};
     if (*role <= Site::CopyIn) site.addressBits = function.bits(instruction.sources[0]);
     if (isAccess(instruction.op))
-      describeAccess(site, instruction, used);
+      describeAccess(site, instruction, uses);
     else
       describeOther(site, instruction, function);
     if (instruction.op == Op::Load && std::ranges::count(products, instruction.location) != 0)
@@ -167,14 +182,21 @@ void addProbes(ProbedKernel& kernel, uint32_t index) {
     kernel.fences |= site.role == Site::Fence;
     kernel.usesClusters |= site.role == Site::ClusterWait;
 
+    const auto addProbe = [&](Site::Role own) {
+      builder.append({.op = Op::Probe, .index = static_cast<uint32_t>(kernel.sites.size())}, {},
+                     probedValues(own, instruction), instruction.guard);
+      kernel.sites.emplace_back(site).role = own;
+    };
     const bool comesAfter = *role == Site::ClusterWait || *role == Site::Allocate;
-    if (comesAfter)
+    if (!comesAfter) addProbe(*role);
+    if (*role != Site::LocalOverrun)
       builder.append(instruction, instruction.results, instruction.sources, instruction.guard);
-    builder.append({.op = Op::Probe, .index = static_cast<uint32_t>(kernel.sites.size())}, {},
-                   probedValues(*role, instruction), instruction.guard);
-    kernel.sites.push_back(site);
-    return comesAfter || *role == Site::LocalOverrun;
+    if (comesAfter) addProbe(*role);
+    if (info(instruction.op).family == ir::Family::Texture && !instruction.results.empty())
+      addProbe(Site::Fetched);
+    return true;
   });
+  for (const ir::Block& block : function.blocks) markNeighbours(kernel, block);
 }
 
 void markSitesPastBarriers(ProbedKernel& kernel) {
@@ -234,14 +256,16 @@ ProbedKernel::ProbedKernel(const ir::Module& module, uint32_t index, uint32_t re
   }
 
   // Machine code does not show where its arrays start.
-  if (!module.sharedStart)
-    for (ir::Kernel::Routine& routine : code.functions) probeLocalArrays(routine.code);
+  if (!module.sharedStart) probeLocalArrays(code);
   ir::prepare(code);
   isLockstep = jit::mayBeLockstep(code);
+  hasExactMasks = !module.sharedStart && !isLockstep;
   usesClusters = seesRanks = jit::anyInstruction(code, ir::seesRanks);
   for (uint32_t function = 0; function < code.functions.size(); ++function)
     addProbes(*this, function);
   markSitesPastBarriers(*this);
+  for (uint32_t function = 0; function < code.functions.size(); ++function)
+    addTags(*this, function);
 }
 
 std::vector<Frame> ProbedKernel::stackOf(const Site& site) const {

@@ -29,15 +29,22 @@ struct Site {
     Barrier,
     Collective,
     ClusterArrive,
-    ClusterWait, ///< This and the next have their probe after them.
+    ClusterWait, ///< This and the next two have their probe after them.
+    Fetched,     ///< A second one for a texture op that reads.
     Allocate,    ///< Values: the size, and the result.
     Free,
     LocalOverrun, ///< Only for lanes that leave an array of `operation.detail` bytes: the offset.
+    Use,          ///< Only for lanes whose garbage matters here: the tag.
   };
 
   Role role = Load;
   Strength strength = Strength::Plain;
   bool releases = false, acquires = false;
+  bool hasTags = false;      ///< In its last operand; see `addTags`.
+  bool storesCopy = false;   ///< It stores bytes as they were loaded.
+  bool isStored = false;     ///< What it loads goes into something that is stored,
+  bool isData = false;       ///< and serves as no flag, count or index.
+  bool hasNeighbour = false; ///< It loads a piece of something larger, which may be a struct.
   uint8_t addressBits = 64, sourceAddressBits = 64;
   uint8_t valueRow = 0; ///< The first operand that a store stores, or 0 if that is not known.
   /// The operand with the address of an mbarrier that it waits for or arrives at.
@@ -49,6 +56,10 @@ struct Site {
   ir::Location location;
 
   bool isStrong() const { return strength != Strength::Plain; }
+  /// Whether it is strong only by the keyword or a cache hint, as code for plain data often is.
+  bool isMerelyVolatile() const {
+    return strength == Strength::Volatile && operation.order <= ir::Order::Volatile;
+  }
   bool isOfMbarrier() const {
     using enum ir::Op;
     const ir::Op op = operation.op;
@@ -72,7 +83,8 @@ struct ProbedKernel {
   std::vector<Site> sites; ///< By the probe's index.
   uint32_t sitesPastBarriers = 0;
   bool acquires = false, fences = false; ///< Some site does.
-  bool isLockstep = false; ///< Its code may count on the lanes of a warp running together.
+  bool isLockstep = false;    ///< Its code may count on the lanes of a warp running together.
+  bool hasExactMasks = false; ///< Those of its warp-level calls are the programmer's own.
   bool seesRanks = false, usesClusters = false;
   uint32_t reservedSharedBytes;
   std::vector<SharedVariable> sharedVariables; ///< The static ones.

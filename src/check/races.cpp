@@ -18,30 +18,38 @@ struct Side {
   bool is(Strength strength) const { return site().strength == strength; }
   uint32_t warp() const { return cell.thread() / warpSize; }
   Event event() const { return launch.eventOf(cell, block, isWrite); }
-  /// A read whose value is not stored, as before an atomic that may not be needed.
-  bool isGlance() const {
-    return site().role == Site::Load && launch.kernel.flowOf(cell.site()).sinks.empty();
-  }
 };
+
+/// Making both sides volatile turns a flag into one, but does not order plain data.
+bool passesVolatileData(const Side& reader, const Side& writer) {
+  return &reader.launch == &writer.launch && reader.site().isData &&
+         reader.site().isMerelyVolatile() && writer.site().isMerelyVolatile();
+}
 
 /// Whether two unordered accesses, of which one writes, make a race.
 bool conflicts(const Side& one, const Side& other) {
   const bool isSameBlock = &one.launch == &other.launch && one.block == other.block;
-  if (one.site().isStrong() && other.site().isStrong())
-    return !isSameBlock && (one.is(Strength::BlockAtomic) || other.is(Strength::BlockAtomic)) &&
-           !one.is(Strength::Volatile) && !other.is(Strength::Volatile);
+  if (one.site().isStrong() && other.site().isStrong()) {
+    if (one.is(Strength::Volatile) || other.is(Strength::Volatile))
+      return passesVolatileData(one, other) || passesVolatileData(other, one);
+    return !isSameBlock && (one.is(Strength::BlockAtomic) || other.is(Strength::BlockAtomic));
+  }
   if (one.site().isStrong()) return conflicts(other, one);
   if (one.cell.is(Manner::Agreed) && !other.isWrite) return false;
   if (!other.site().isStrong()) return true;
   // A plain look before a compare-and-swap or the like is the usual way to write one.
-  if (!one.isWrite) return other.is(Strength::Sum) && !one.isGlance();
+  if (!one.isWrite) return other.is(Strength::Sum) ? one.site().isStored : one.site().isData;
   // So is code that makes its accesses volatile once a single warp is left.
-  return !other.is(Strength::Volatile) || !isSameBlock || one.warp() != other.warp();
+  return !other.is(Strength::Volatile) || other.site().isData || !isSameBlock ||
+         one.warp() != other.warp();
 }
 
-Release::Need needOf(const Side& earlier, bool isSameBlock) {
-  if (!earlier.isWrite || earlier.site().isStrong()) return Release::Nothing;
-  return isSameBlock ? Release::BlockFence : Release::GridFence;
+Release::Need needOf(const Side& now, const Side& earlier) {
+  if (!earlier.isWrite) return Release::Nothing;
+  if (earlier.block == now.block)
+    return earlier.site().isStrong() ? Release::Nothing : Release::BlockFence;
+  return earlier.site().isStrong() && !passesVolatileData(now, earlier) ? Release::Nothing
+                                                                        : Release::GridFence;
 }
 
 /// Byte `index` of what a lane stores.
@@ -79,7 +87,11 @@ bool storesSameValue(const Access& access, unsigned lane, uint64_t word, uint32_
 /// The kind of finding that two conflicting accesses make, unless they are ordered.
 std::optional<Kind> judge(const BlockView& view, const Side& now, const Side& earlier) {
   if (&earlier.launch != &now.launch) {
-    const bool isOrdered = now.launch.hasHeard || now.launch.clock.follows(earlier.launch.moment);
+    const LaunchPoint& origin = now.launch.origin;
+    const bool isOrdered =
+        now.launch.hasHeard ||
+        (&earlier.launch == origin.parent.get() ? origin.follows(earlier.cell, earlier.block)
+                                                : now.launch.clock.follows(earlier.launch.moment));
     return isOrdered ? std::nullopt : std::optional(Kind::StreamRace);
   }
   const bool isSameBlock = earlier.block == now.block;
@@ -88,10 +100,16 @@ std::optional<Kind> judge(const BlockView& view, const Side& now, const Side& ea
     if (!now.isWrite)
       return view.order.hasLanded(earlier.cell, earlier.warp()) ? Kind::Race : Kind::UnawaitedCopy;
   }
-  if (view.order.precedes(earlier.cell, earlier.block, needOf(earlier, isSameBlock),
-                          now.cell.thread()))
+  if (view.order.precedes(earlier.cell, earlier.block, needOf(now, earlier), now.cell.thread()))
     return std::nullopt;
   return Kind::Race;
+}
+
+const char* partiesOf(const Side& now, const Side& earlier) {
+  if (&earlier.launch == now.launch.origin.parent.get()) return "a child grid and its parent";
+  if (&earlier.launch != &now.launch) return "two streams";
+  if (earlier.block != now.block) return "two blocks";
+  return earlier.warp() != now.warp() ? "two warps" : "two lanes";
 }
 
 } // namespace
@@ -113,13 +131,10 @@ bool compare(const BlockView& view, const Access& access, unsigned lane, uint64_
     return false;
 
   view.run.reporter.report(*kind, &access.site, &earlier.site(), [&] {
-    const char* parties = kind == Kind::StreamRace       ? "streams"
-                          : earlier.block != now.block   ? "blocks"
-                          : earlier.warp() != now.warp() ? "warps"
-                                                         : "lanes";
     return view.findingAt(access.base + word * wordBytes + std::countr_zero(bytes),
-                          kind == Kind::UnawaitedCopy ? "a read does not wait for the copy to"
-                                                      : fmt::format("two {} race for", parties),
+                          kind == Kind::UnawaitedCopy
+                              ? "a read does not wait for the copy to"
+                              : fmt::format("{} race for", partiesOf(now, earlier)),
                           {now.event(), earlier.event()});
   });
   return false;
@@ -176,11 +191,21 @@ struct TransferComparison {
     });
   }
 
+  void reportOverlap(uint64_t address) const {
+    run.reporter.report(Kind::BadCopy, transfer.call.identity(), nullptr, [&] {
+      return region.findingAt(address, "the source and destination of a copy overlap at",
+                              {transfer.event()});
+    });
+  }
+
   void withTransfers() const {
     const auto isFill = [](const Transfer& one) {
       return std::strstr(one.call.function, "Memset") != nullptr;
     };
     for (const Transfer& earlier : region.transfers) {
+      if (earlier.moment == transfer.moment && earlier.isWrite != transfer.isWrite &&
+          earlier.span.overlaps(transfer.span))
+        reportOverlap(std::max(earlier.span.begin, transfer.span.begin));
       if (!earlier.span.overlaps(transfer.span) || clock.follows(earlier.moment) ||
           earlier.isOfFlag() || !(earlier.isWrite || transfer.isWrite) ||
           (isFill(earlier) && isFill(transfer)) || (earlier.isWrite && !changes(earlier.span)))

@@ -12,7 +12,7 @@ namespace {
 
 using device::Allocation;
 
-constexpr uint64_t quarantineBytes = 64 << 20, widestGap = 64 << 10, nearBytes = 1 << 20;
+constexpr uint64_t quarantineBytes = 64 << 20, widestGap = 1 << 20, nearBytes = 1 << 20;
 constexpr size_t transfersKept = 64;
 
 uint64_t footprint(const Allocation& allocation) {

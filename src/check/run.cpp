@@ -6,10 +6,10 @@
 
 namespace heddle::check {
 
-const ValueFlow& CheckedKernel::flowOf(uint32_t load, uint32_t words) {
-  const auto [flow, isNew] = flows_.try_emplace({load, words});
-  if (isNew) flow->second = ValueFlow::of(*this, load, words);
-  return flow->second;
+bool LaunchPoint::follows(Cell access, uint64_t accessBlock) const {
+  if (accessBlock == block && access.thread() / warpSize == warp)
+    return access.isBefore(reach.warps);
+  return hasHeard || (accessBlock == block && access.isBefore(reach.block));
 }
 
 std::string actionOf(const Site& site, bool isWrite) {
@@ -36,6 +36,7 @@ void Launch::publish(uint64_t blockNumber, const std::shared_ptr<Releases>& own)
 
 void Launch::finish() {
   isRunning = false;
+  origin = {};
   haunts = decltype(haunts)();
   constantsRead = decltype(constantsRead)();
   carried = decltype(carried)();
@@ -65,6 +66,8 @@ void Run::add(const std::shared_ptr<Launch>& launch) {
       launches_, [&](const auto& earlier) { return !launch->clock.follows(earlier->moment); });
   launch->birth = timeline.end();
   launch->settled = rival != launches_.end() ? (*rival)->birth : launch->birth;
+  if (const auto& parent = launch->origin.parent)
+    launch->settled = std::min(launch->settled, parent->birth);
   launch->haunts.resize(launch->kernel.sites.size());
   launch->constantsRead.resize(1024);
   launches_.push_back(launch);

@@ -1,22 +1,25 @@
 #pragma once
 
 #include "check/footprint.h"
+#include "check/host_guard.h"
 #include "check/regions.h"
 #include "check/shared_memory.h"
 #include "check/timeline.h"
-#include "check/value_flow.h"
+#include "check/turns.h"
 
 namespace heddle::check {
 
 struct BlockView;
 
-/// A compiled kernel, with the flows that have been asked for.
-struct CheckedKernel : ProbedKernel {
-  using ProbedKernel::ProbedKernel;
-  const ValueFlow& flowOf(uint32_t load, uint32_t words = ValueFlow::allWords);
+/// Where a thread launched a child grid, and so what of its own grid comes before that one.
+struct LaunchPoint {
+  std::shared_ptr<const Launch> parent;
+  uint64_t block = 0;
+  uint32_t warp = 0;
+  Release::Reach reach;
+  bool hasHeard = false; ///< From flags or other blocks, which may have told it of anything.
 
-private:
-  std::map<std::pair<uint32_t, uint32_t>, ValueFlow> flows_;
+  bool follows(Cell access, uint64_t accessBlock) const;
 };
 
 /// One launch of a kernel.
@@ -27,7 +30,8 @@ struct Launch {
     bool hasTransfers = false; ///< Some that the launch does not follow.
   };
 
-  CheckedKernel& kernel;
+  const ProbedKernel& kernel;
+  const device::Task* task; ///< Valid while it runs.
   Dim3 grid, block;
   std::unique_ptr<const SharedLayout> sharedLayout;
   Moment moment;
@@ -47,6 +51,7 @@ struct Launch {
   ir::Location faultLocation;
 
   // The rest is dropped when it ends.
+  LaunchPoint origin;              ///< Of a child grid that may run beside its parent.
   std::vector<Haunt> haunts;       ///< By site.
   std::vector<Span> constantsRead; ///< A cache, by address.
   uint64_t regionsVersion = 0;
@@ -100,11 +105,13 @@ struct Run {
     return launch.settled < launch.birth || launches_.back().get() != &launch;
   }
 
-  /// Guards the regions with their shadows, and the streams. Nothing that takes a lock of the
+  /// Guards the next four, and the regions' shadows. Nothing that takes a lock of the
   /// device's runs under it.
   std::mutex mutex;
   Regions regions;
   StreamOrder streams;
+  Turns turns;
+  HostGuard guard{*this};
 
   Reporter reporter;
   Timeline timeline;

@@ -110,6 +110,8 @@ public:
 
   Shadow(uint64_t bytes, CellPool& pool);
 
+  uint64_t words() const { return lines_ * lineWords; }
+
   Plane writes, reads, otherReads;
   uint8_t* const states;
 };

@@ -1,14 +1,31 @@
 #include "check/turns.h"
 
+#include "device/grid.h"
+
 #include <algorithm>
 
 namespace heddle::check {
 
-using namespace std::chrono_literals;
+namespace {
+
+constexpr std::chrono::milliseconds patience(20);
+
+} // namespace
 
 void Turns::started(const device::Task& task, bool mayWaitForHost) {
-  running_[&task] = mayWaitForHost ? std::chrono::steady_clock::now() + 20ms : TimePoint::max();
+  running_[&task] = mayWaitForHost ? std::chrono::steady_clock::now() + patience : TimePoint::max();
   if (mayWaitForHost) changed_.notify_all();
+}
+
+void Turns::progressed(const device::Task& task) {
+  TimePoint& until = running_.at(&task);
+  until = std::max(until, std::chrono::steady_clock::now() + patience);
+}
+
+bool Turns::runsOnlyCode() const {
+  return std::ranges::all_of(running_, [](const auto& entry) {
+    return entry.first->shape.runsUserCode || dynamic_cast<const device::Grid*>(entry.first);
+  });
 }
 
 void Turns::completed(const device::Task& task) {

@@ -14,11 +14,14 @@ public:
   using TimePoint = std::chrono::steady_clock::time_point;
 
   void submitted() { ++outstanding_; }
-  /// One that `mayWaitForHost` holds the host up only for a moment.
+  /// One that `mayWaitForHost` holds the host up only for a moment after its last progress.
   void started(const device::Task& task, bool mayWaitForHost);
+  void progressed(const device::Task& task);
   void completed(const device::Task& task);
 
   bool isDeviceIdle() const { return outstanding_ == 0; }
+  /// Whether all that runs is kernels and callbacks, which say what memory they use.
+  bool runsOnlyCode() const;
   void holdHost(std::unique_lock<std::mutex>& lock);
 
 private:

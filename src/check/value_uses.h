@@ -1,23 +1,34 @@
 #pragma once
 
-#include "check/probed_kernel.h"
+#include "ir/analysis/definitions.h"
 
-#include <set>
+#include <span>
 
 namespace heddle::check {
 
-/// Where the value that a load gives is sure to matter. Correct code often loads garbage and then
-/// drops it, so the flow ends at anything that may do so: a select, a shuffle, a copy into shared
-/// memory.
-struct ValueFlow {
-  static constexpr uint32_t allWords = ~0U;
-  /// Of the part that lies in `words`, a mask.
-  static ValueFlow of(const ProbedKernel& kernel, uint32_t load, uint32_t words);
+/// What a function in SSA form goes on to do with its values. Valid until it changes.
+class ValueUses {
+public:
+  explicit ValueUses(const ir::Function& function);
 
-  bool mattersAtOnce = false; ///< It decides a branch, or is passed to a function.
-  bool accumulates = false;   ///< It may outlive the next execution of the load.
-  std::set<uint32_t> sinks;   ///< The accesses that store it, or whose address it is part of.
-  std::set<uint32_t> copies;  ///< Other stores of it, which may be moving padding or spare data.
+  // These hold if they do for one of the values.
+
+  bool areRead(std::span<const ir::Value> values) const { return any(isRead_, values); }
+  /// Whether they may serve as a flag, a count or an index, here or in another thread.
+  bool maySteer(std::span<const ir::Value> values) const { return any(maySteer_, values); }
+  /// Whether they go into something that is stored.
+  bool areStored(std::span<const ir::Value> values) const { return any(isStored_, values); }
+  /// Whether they come out of arithmetic, and are not only bytes on the move.
+  bool areComputed(std::span<const ir::Value> values) const;
+
+private:
+  static bool any(const std::vector<bool>& marks, std::span<const ir::Value> values);
+  /// Marks `pending`, and the sources of each marked value whose op `passes`.
+  std::vector<bool> markBack(std::vector<ir::Value> pending, bool (*passes)(ir::Op)) const;
+
+  const ir::Function& function_;
+  const ir::Definitions definitions_;
+  std::vector<bool> isRead_, maySteer_, isStored_, isComputed_;
 };
 
 } // namespace heddle::check

@@ -1,5 +1,6 @@
 #include "device/children.h"
 
+#include "device/observer.h"
 #include "device/scheduler.h"
 #include "device/system.h"
 
@@ -45,7 +46,9 @@ void Children::append(const jit::Thread& caller, uint64_t stream, TaskPtr task, 
 void Children::enqueue(const jit::Thread& caller, uint64_t stream, Operation operation) {
   TaskPtr task = makeTask(std::move(operation), context_);
   const std::lock_guard lock(mutex_);
-  append(caller, stream, std::move(task), nullptr);
+  append(caller, stream, task, nullptr);
+  if (Observer::current && stream != tailStream)
+    Observer::current->queuedChild(*task, caller.thread());
 }
 
 void Children::record(const jit::Thread& caller, uint64_t event, uint64_t stream) {

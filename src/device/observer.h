@@ -35,6 +35,8 @@ public:
   virtual std::vector<Allocation> released(const Allocation& allocation) = 0;
 
   virtual void submitted(const TaskPtr& task, std::span<const TaskPtr> after) = 0;
+  /// This thread of the block in hand queues a task that need not wait for its grid's end.
+  virtual void queuedChild(const Task& task, Dim3 thread) = 0;
   virtual void started(const Task& task) = 0;
   /// These come around `Task::finish`, on its thread.
   virtual void finishing(const Task& task) = 0;
