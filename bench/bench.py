@@ -9,7 +9,12 @@ from pathlib import Path
 from costs import report_latencies, report_scaling
 from machine_code import report_machine_code
 from peers import KERNEL_SETS, compare_kernels
-from workloads import report_loops_by_hand, report_profiles, report_workloads
+from workloads import (
+    report_check_memory,
+    report_loops_by_hand,
+    report_profiles,
+    report_workloads,
+)
 
 SECTIONS = ("workloads", "sass", "check", "profile", "latency", "scaling")
 # What keeps Heddle, Intel's runtime and PoCL from using AVX-512.
@@ -53,7 +58,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="heddle-bench-") as scratch:
         os.environ["CUDA_CACHE_PATH"] = scratch
         os.environ.update(AVX2_ONLY if options.avx2 else {})
-        agree = not kernels or compare_kernels(
+        holds = not kernels or compare_kernels(
             kernels, not options.heddle_only, options.rounds, Path(scratch)
         )
         if chosen("workloads"):
@@ -63,13 +68,14 @@ def main() -> int:
             report_machine_code(chosen("sass"), options.rounds, Path(scratch))
         if chosen("check"):
             report_workloads("check", chosen("check"), options.rounds)
+            holds &= report_check_memory(chosen("check"))
         if chosen("profile"):
             report_profiles(options.gpu, chosen("profile"), Path(scratch))
         if chosen("latency"):
             report_latencies(options.rounds)
         if chosen("scaling"):
             report_scaling(options.rounds)
-    return 0 if agree else 1
+    return 0 if holds else 1
 
 
 if __name__ == "__main__":

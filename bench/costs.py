@@ -1,8 +1,6 @@
 """What a run costs besides its kernels, and how its time grows with the problem."""
 
-from running import BUILD, HEDDLE, WORKLOADS, build, run, whole_run
-
-COLD = {"CUDA_CACHE_DISABLE": "1"}
+from running import BUILD, COLD, HEDDLE, WORKLOADS, build, run, whole_run
 
 
 def report_latencies(rounds: int) -> None:

@@ -12,6 +12,7 @@ BUILD = ROOT / "build"
 HEDDLE = BUILD / "bin/heddle"
 HEDDLE_RUN = (HEDDLE, "run")
 WORKLOADS = ROOT / "tests/programs/workloads"
+COLD = {"CUDA_CACHE_DISABLE": "1"}
 
 Command = Sequence[str | Path]
 
@@ -45,3 +46,15 @@ def whole_run(program: Path, env: Mapping[str, str] = {}, command: Command = HED
     start = time.perf_counter()
     run(program, env, command)
     return time.perf_counter() - start
+
+
+def peak_bytes(program: Path, env: Mapping[str, str], command: Command) -> int:
+    """The most memory that any one process of the run held."""
+    quiet = subprocess.DEVNULL
+    child = subprocess.Popen(
+        [*command, program], env={**os.environ, **env}, stdout=quiet, stderr=quiet
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"bench: {program.name} failed")
+    return usage.ru_maxrss * 1024

@@ -13,7 +13,7 @@ from statistics import geometric_mean
 from subprocess import DEVNULL
 from typing import NamedTuple
 
-from running import BUILD, HEDDLE, WORKLOADS, build, run, select
+from running import BUILD, COLD, HEDDLE, WORKLOADS, build, peak_bytes, run, select
 
 
 def recorded_launches() -> dict[str, list[float]]:
@@ -52,6 +52,26 @@ def report_workloads(subcommand: str, only: list[str], rounds: int) -> None:
         rates.append(sum(recorded_launches()[name]) / seconds / 1e6)
         print(f"{name:<20}{1e3 * seconds:>11.2f}{rates[-1]:>24.0f}", flush=True)
     print(f"{'geometric mean':<31}{geometric_mean(rates):>24.0f}")
+
+
+def report_check_memory(only: list[str]) -> bool:
+    """Whether each run, with its compiler, stays within 200 MB and 8 times what a kernel touches.
+
+    What the H100 read from its DRAM in one launch is the least that the kernel can have touched.
+    """
+    touched: dict[str, float] = defaultdict(float)
+    with open(WORKLOADS / "h100.csv", newline="") as table:
+        for row in csv.DictReader(table):
+            name = row["program"]
+            touched[name] = max(touched[name], float(row["dram__bytes_read.sum"]) / 1e6)
+    print(f"\n{'heddle check':<20}{'touched MB':>11}{'peak MB':>12}{'limit MB':>12}")
+    fits = True
+    for name in built_workloads(only):
+        peak = peak_bytes(BUILD / "bench/workloads" / name, COLD, (HEDDLE, "check")) / 1e6
+        limit = 200 + 8 * touched[name]
+        fits &= peak <= limit
+        print(f"{name:<20}{touched[name]:>11.0f}{peak:>12.0f}{limit:>12.0f}", flush=True)
+    return fits
 
 
 def report_loops_by_hand(only: list[str], rounds: int) -> None:

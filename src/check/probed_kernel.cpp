@@ -248,7 +248,7 @@ ProbedKernel::ProbedKernel(const ir::Module& module, uint32_t index, uint32_t re
   uint64_t end = reservedSharedBytes + gap;
   for (const uint32_t number : code.sharedVariables) {
     const ir::Variable& variable = module.variables[number];
-    if (!isStaticShared(variable)) continue;
+    if (!isStaticShared(variable) || variable.bytes == 0) continue;
     const uint64_t address = roundUp(end, variable.alignment);
     sharedVariables.push_back({device::demangle(variable.name), static_cast<uint32_t>(address),
                                static_cast<uint32_t>(variable.bytes)});

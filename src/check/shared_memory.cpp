@@ -35,8 +35,10 @@ std::string SharedLayout::describe(uint64_t offset) const {
                    ? variable.address - offset
                    : offset - std::min<uint64_t>(offset, variable.address + variable.bytes);
       });
-  const std::string whole =
-      nearest.name.empty() ? "the dynamic shared memory" : "the shared variable " + nearest.name;
+  // NVIDIA's machine code has one section for all its variables.
+  const std::string whole = nearest.name.empty()            ? "the dynamic shared memory"
+                            : nearest.name.starts_with('.') ? "the static shared memory"
+                                                            : "the shared variable " + nearest.name;
   return describeOffset(static_cast<int64_t>(offset - nearest.address), nearest.bytes,
                         fmt::format("{} of {}", whole, byteCount(nearest.bytes)));
 }

@@ -1,6 +1,7 @@
 #include "device/module.h"
 
 #include "arch/occupancy.h"
+#include "device/observer.h"
 #include "device/system.h"
 #include "ir/cluster.h"
 #include "support/bits.h"
@@ -20,10 +21,12 @@ Module::Module(Context& context, std::shared_ptr<Library> library)
     const uint64_t padding = alignment > Arena::alignment ? alignment : 0;
     return roundUp(buffers_.emplace_back(device, bytes + padding).address(), alignment);
   };
-  // Constants lie together as in a bank, since machine code indexes them from its start.
+  // Constants lie together as in a bank, since machine code indexes them from its start. An
+  // observer tells variables apart by their allocations.
+  const bool hasBank = !Observer::current || code.sharedStart;
   uint64_t bankAlignment = 0;
   for (const ir::Variable& variable : code.variables)
-    if (variable.space == ir::Space::Const)
+    if (hasBank && variable.space == ir::Space::Const)
       bankAlignment = std::max<uint64_t>(bankAlignment, variable.alignment);
   uint64_t nextConstant = bankAlignment != 0 ? allocate(constantBytes(), bankAlignment) : 0;
   for (uint32_t i = 0; i < code.variables.size(); i++) {
@@ -34,7 +37,7 @@ Module::Module(Context& context, std::shared_ptr<Library> library)
       const auto [address, isNew] = library_->managedVariable(i, device);
       addresses_.push_back(address);
       if (isNew) fresh.push_back(i);
-    } else if (variable.space == ir::Space::Const) {
+    } else if (hasBank && variable.space == ir::Space::Const) {
       addresses_.push_back(roundUp(nextConstant, variable.alignment));
       nextConstant = addresses_.back() + variable.bytes;
       fresh.push_back(i);

@@ -58,6 +58,12 @@ class CheckTest(HeddleTest):
     def test_correct_code_has_no_findings(self) -> None:
         self.assertEqual(self.findings("--leaks", IDIOMS), [])
 
+    def test_nvidias_machine_code_is_held_to_the_same_shared_bounds(self) -> None:
+        self.environment["HEDDLE_CODE"] = "sass"
+        for bug, kind in (("missing_barrier", "race"), ("dynamic_shared_too_small", "out-of-bounds")):
+            with self.subTest(bug):
+                self.assertEqual({finding["kind"] for finding in self.findings(BUGS, bug)}, {kind})
+
     def test_run_reports_a_kernel_that_spins_for_ever(self) -> None:
         for threads in ("1", "3"):
             result = self.heddle("run", "--threads", threads, BUGS, "lock_deadlock")

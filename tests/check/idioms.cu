@@ -55,14 +55,47 @@ __global__ void earlyExit(int* p, int count) {
   p[T] = s[count - 1 - T];
 }
 
-__global__ void volatileWarp(int* p) {
-  __shared__ int s[n];
-  s[T] = T;
+__global__ void copyWords(int* to, const int* from) { to[T] = from[T]; }
+__global__ void stagePadded(Padded* to, const Padded* from) {
+  __shared__ Padded s[n];
+  s[T] = from[T];
   __syncthreads();
-  volatile int* v = s;
-  if (T < 32)
-    for (int gap = 32; gap > 0; gap /= 2) v[T] = v[T] + v[T + gap];
-  if (T == 0) *p = s[0];
+  to[T] = s[n - 1 - T];
+}
+
+/// The spare lanes add up garbage, which no result takes in.
+__global__ void spareLanes(int* p, int count) {
+  __shared__ int s[32];
+  if (T < count) s[T] = T;
+  __syncwarp();
+  int sum = s[T];
+  for (int gap = count / 2; gap > 0; gap /= 2) sum += __shfl_down_sync(~0U, sum, gap);
+  if (T == 0) *p = sum;
+}
+
+__global__ void ballotSum(int* p, int count) {
+  const unsigned members = __ballot_sync(~0U, T < count);
+  if (T >= count) return;
+  int sum = T;
+  for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_down_sync(members, sum, gap);
+  if (T == 0) *p = sum;
+}
+
+__global__ void shuffleAcrossPaths(int* p, int* q) {
+  if (T % 2)
+    p[T] = __shfl_xor_sync(~0U, T, 1);
+  else
+    atomicAdd(q, __shfl_xor_sync(~0U, 2 * T, 1));
+  p[32 + T] = 1;
+}
+
+__global__ void increment(int* p) { p[T]++; }
+__global__ void launchChildren(int* p) {
+  p[T] = T;
+  __syncthreads();
+  if (T == 0) increment<<<1, n>>>(p);
+  p[n + T] = T;
+  if (T == 0) increment<<<1, 2 * n, 0, cudaStreamTailLaunch>>>(p);
 }
 
 __global__ void halfWarps(int* p) {
@@ -212,8 +245,6 @@ __global__ void __cluster_dims__(2) clusterSums(int* p) {
   cluster.sync();
 }
 
-__global__ void increment(int* p) { p[T]++; }
-
 /// Each way in which the host can order two streams.
 void streams(int* p) {
   cudaStream_t a, b, brief;
@@ -297,11 +328,16 @@ int main(int count, char**) {
   sameValue<<<blocks, n>>>(zeros(p));
   fillPadded<<<1, n>>>(padded);
   copyPadded<<<1, n>>>(padded + n, padded);
+  stagePadded<<<1, n>>>(padded + n, padded);
+  copyWords<<<1, 4 * n>>>(reinterpret_cast<int*>(padded + n), reinterpret_cast<int*>(padded));
   droppedGarbage<<<1, n>>>(p, 40);
   paddedScan<<<1, n>>>(p, 40);
   neighbouringBytes<<<blocks, n>>>(reinterpret_cast<char*>(p));
   earlyExit<<<1, n>>>(p, 40);
-  volatileWarp<<<1, n>>>(p);
+  spareLanes<<<1, 32>>>(p, 8);
+  ballotSum<<<1, 32>>>(p, 20);
+  shuffleAcrossPaths<<<1, 32>>>(p, zeros(q));
+  launchChildren<<<1, n>>>(p);
   halfWarps<<<1, n>>>(p);
   namedBarrier<<<1, n>>>(p);
   lastBlock<<<blocks, n>>>(p, reinterpret_cast<unsigned*>(zeros(q)));

@@ -25,8 +25,9 @@ bool isLibrary(const Frame& frame) {
 }
 
 std::string nameOf(const Frame& frame) {
-  return frame.offset != 0 ? fmt::format("{}+{:#x}", frame.file, frame.offset)
-                           : fmt::format("{}:{}", frame.file, frame.line);
+  if (frame.offset == 0) return fmt::format("{}:{}", frame.file, frame.line);
+  const std::string place = fmt::format("{}+{:#x}", frame.file, frame.offset);
+  return frame.function.empty() ? place : fmt::format("{} ({})", place, frame.function);
 }
 
 /// Parses "FILE:LINE", perhaps with a remark after it. An unknown line is '?' or 0.
@@ -38,14 +39,18 @@ std::optional<Frame> parseLine(std::string_view text) {
   return frame.line != 0 ? std::optional(frame) : std::nullopt;
 }
 
-std::vector<Frame> linesOf(const std::string& tool, const Frame& frame) {
-  const std::string answer =
-      runProcess({tool, "--inlines", "--exe=" + frame.file, fmt::format("{:#x}", frame.offset)})
-          .output;
+std::vector<Frame> linesOf(const std::string& tool, Frame frame) {
+  const std::string answer = runProcess({tool, "--inlines", "--functions", "--demangle",
+                                         "--exe=" + frame.file, fmt::format("{:#x}", frame.offset)})
+                                 .output;
+  // It gives a function and then a line for each frame.
+  const std::vector<std::string_view> rows = split(answer, '\n');
   std::vector<Frame> frames;
-  for (const std::string_view text : split(answer, '\n'))
-    if (const auto line = parseLine(text)) frames.push_back(*line);
-  return frames.empty() ? std::vector{frame} : frames;
+  for (size_t row = 1; row < rows.size(); row += 2)
+    if (const auto line = parseLine(rows[row])) frames.push_back(*line);
+  if (!frames.empty()) return frames;
+  if (!rows.empty() && rows[0] != "??") frame.function = rows[0];
+  return {frame};
 }
 
 std::string stackText(const Event& event) {

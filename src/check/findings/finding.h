@@ -40,6 +40,7 @@ struct Frame {
   std::string file;
   uint32_t line = 0;
   uint64_t offset = 0;
+  std::string function; ///< The one at `offset`, if the binary has its symbol.
 
   auto operator<=>(const Frame&) const = default;
 };

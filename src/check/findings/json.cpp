@@ -23,8 +23,10 @@ Json encode(Dim3 position) { return {position.x, position.y, position.z}; }
 Dim3 decodePosition(const Json& json) { return {json.at(0), json.at(1), json.at(2)}; }
 
 Json encode(const Frame& frame) {
-  if (frame.offset != 0) return {{"file", frame.file}, {"offset", frame.offset}};
-  return {{"file", frame.file}, {"line", frame.line}};
+  if (frame.offset == 0) return {{"file", frame.file}, {"line", frame.line}};
+  Json json{{"file", frame.file}, {"offset", frame.offset}};
+  if (!frame.function.empty()) json["function"] = frame.function;
+  return json;
 }
 
 Json encode(const Event& event) {

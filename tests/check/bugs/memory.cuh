@@ -190,6 +190,40 @@ __global__ void fetchUnwritten(cudaTextureObject_t texture, int* q) {
 __global__ void surfacePastEnd(cudaSurfaceObject_t surface) {
   surf1Dwrite(int(T), surface, 4 * (T + 1)); // surface_past_end: out-of-bounds
 }
+__global__ void unwrittenTotal(int* p, int* q, int count) {
+  for (int i = 0; i < count; i++) q[T] += p[i]; // unwritten_total: unwritten-read
+}
+__global__ void unwrittenWarpSums(int* p) {
+  __shared__ int sums[32];
+  if (T % 32 == 0) sums[T / 32] = p[T];
+  __syncthreads();
+  if (T >= 32) return;
+  int sum = sums[T]; // unwritten_shuffled: unwritten-read
+  for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_down_sync(~0U, sum, gap);
+  if (T == 0) *p = sum;
+}
+__global__ void unwrittenChoice(int* p, int* q, int count) {
+  q[T] = T < count ? p[T] : 0; // unwritten_chosen: unwritten-read
+}
+__global__ void unwrittenPrinted(int* p) {
+  printf("%d\n", *p); // unwritten_printed: unwritten-read
+}
+__global__ void unwrittenPairs(int* p, int* q) {
+  q[2 * T] = p[2 * T], q[2 * T + 1] = p[2 * T + 1]; // unwritten_pairs: unwritten-read
+}
+__constant__ int weights[n], offsets[n];
+__global__ void constantIntoNeighbour(int* p, int shift) {
+  p[T] = weights[T + shift] + offsets[int(T) - shift]; // constant_into_neighbour: out-of-bounds
+}
+__device__ __noinline__ void countUp(int* to, int count) {
+  for (int i = 0; i < count; i++) to[i] = i; // local_in_callee: out-of-bounds
+}
+__global__ void localInCallee(int* p, int count) {
+  int first[4], second[4];
+  countUp(second, 4);
+  countUp(first, count); // local_in_callee: caller
+  *p = first[p[1]] + second[p[2]];
+}
 
 // clang-format off
 const Planted memoryBugs{
@@ -279,5 +313,16 @@ const Planted memoryBugs{
   }},
   {"unwritten_texture", [] { fetchUnwritten<<<1, n>>>(textureOver(fresh()), zeros()); }},
   {"surface_past_end", [] { surfacePastEnd<<<1, n>>>(surface()); }},
+  {"unwritten_total", [] { unwrittenTotal<<<1, n>>>(zeros(), fresh(), 9); }},
+  {"unwritten_shuffled", [] { unwrittenWarpSums<<<1, n>>>(zeros()); }},
+  {"unwritten_chosen", [] { unwrittenChoice<<<1, n>>>(fresh(), zeros(), 40); }},
+  {"unwritten_printed", [] { unwrittenPrinted<<<1, 1>>>(fresh()); }},
+  {"unwritten_pairs", [] { unwrittenPairs<<<1, 32>>>(fresh(), zeros()); }},
+  {"constant_into_neighbour", [] { constantIntoNeighbour<<<1, n>>>(zeros(), 1); }},
+  {"local_in_callee", [] { localInCallee<<<1, 1>>>(zeros(), 5); }},
+  {"copy_overlaps", [] {
+    int* p = zeros();
+    cudaMemcpy(p + 1, p, n, cudaMemcpyDeviceToDevice); // copy_overlaps: bad-copy
+  }},
 };
 // clang-format on

@@ -169,6 +169,30 @@ __global__ void fetchInPlace(cudaTextureObject_t texture, int* p) {
   const int value = tex1Dfetch<int>(texture, n - 1 - T); // texture_in_place: other
   p[T] = value + 1;                                      // texture_in_place: race
 }
+__global__ void volatileWarp(int* p) {
+  __shared__ volatile int s[n];
+  s[T] = s[T + 32] = 1;
+  __syncwarp();
+  for (int gap = 16; gap > 0; gap /= 2) s[T] = s[T] + s[T + gap]; // volatile_warp: race
+  if (T == 0) *p = s[0];
+}
+__global__ void volatileIncrement(volatile int* p) {
+  *p = *p + 1; // volatile_increment: race
+}
+__global__ void volatileWithoutFence(volatile int* p, int* done) {
+  p[blockIdx.x] = 5;                                        // volatile_without_fence: other
+  if (atomicAdd(done, 1) == 1) done[1] = p[1 - blockIdx.x]; // volatile_without_fence: race
+}
+__global__ void readDuringMaximum(int* p, int* q) {
+  atomicMax(p, T); // read_during_maximum: other
+  q[T] = *p;       // read_during_maximum: race
+}
+__global__ void otherTile(int* p) {
+  __shared__ int s[32];
+  s[T] = T + 1; // other_tile: other
+  __syncwarp(T < 16 ? 0xffff : 0xffff0000);
+  p[T] = s[T ^ 16]; // other_tile: race
+}
 
 // clang-format off
 const Planted racesBugs{
@@ -201,5 +225,10 @@ const Planted racesBugs{
   }},
   {"surface_writers", [] { surfaceWriters<<<2, n>>>(surface()); }},
   {"texture_in_place", [] { int* p = zeros(); fetchInPlace<<<1, n>>>(textureOver(p), p); }},
+  {"volatile_warp", [] { volatileWarp<<<1, 32>>>(zeros()); }},
+  {"volatile_increment", [] { volatileIncrement<<<2, 1>>>(zeros()); }},
+  {"volatile_without_fence", [] { volatileWithoutFence<<<2, 1>>>(zeros(), zeros()); }},
+  {"read_during_maximum", [] { readDuringMaximum<<<1, n>>>(zeros(), zeros()); }},
+  {"other_tile", [] { otherTile<<<1, 32>>>(zeros()); }},
 };
 // clang-format on

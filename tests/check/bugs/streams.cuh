@@ -40,6 +40,32 @@ __global__ void countManaged(int* p) {
 __global__ void readManaged(int* p, int* q) {
   q[T] = p[T] + 11; // managed_rewritten: other
 }
+__global__ void awaitHost(volatile int* flag) {
+  while (*flag == 0) continue;
+}
+__global__ void besideWaiter(int* p) {
+  p[T] = T + 12; // host_beside_kernel: other
+}
+__global__ void beforeCallback(int* p) {
+  p[T] = T + 13; // callback_in_other_stream: other
+}
+void readInCallback(void* p) {
+  host[0] = *static_cast<int*>(p); // callback_in_other_stream: host-race
+}
+__global__ void child(int* p, int* q) {
+  q[T] = p[T] + 14; // write_after_child: stream-race
+}
+__global__ void writeAfterChild(int* p, int* q) {
+  child<<<1, 1>>>(p, q);
+  *p = 1; // write_after_child: other
+}
+__global__ void earlyChild(int* p, int* q) {
+  q[T] = p[T] + 15; // child_before_barrier: stream-race
+}
+__global__ void childBeforeBarrier(int* p, int* q) {
+  p[T] = T + 1; // child_before_barrier: other
+  if (T == 0) earlyChild<<<1, n>>>(p, q);
+}
 
 // clang-format off
 const Planted streamsBugs{
@@ -130,5 +156,21 @@ const Planted streamsBugs{
     cudaFree(p);
     host[0] = p[1]; // host_after_free: use-after-free
   }},
+  {"host_beside_kernel", [] {
+    int *p = managed(), *flag = pinned();
+    *flag = 0;
+    const cudaStream_t first = stream(), second = stream();
+    besideWaiter<<<1, n, 0, first>>>(p);
+    awaitHost<<<1, 1, 0, second>>>(flag);
+    host[0] = p[1]; // host_beside_kernel: host-race
+    __atomic_store_n(flag, 1, __ATOMIC_RELEASE);
+  }},
+  {"callback_in_other_stream", [] {
+    int* p = managed();
+    beforeCallback<<<1, n, 0, stream()>>>(p);
+    cudaLaunchHostFunc(stream(), readInCallback, p);
+  }},
+  {"write_after_child", [] { writeAfterChild<<<1, 1>>>(zeros(), zeros()); }},
+  {"child_before_barrier", [] { childBeforeBarrier<<<1, n>>>(zeros(), zeros()); }},
 };
 // clang-format on

@@ -48,6 +48,32 @@ __global__ void residencyDeadlock(volatile int* p) {
   while (T == 0 && *p < gridDim.x) __nanosleep(20); // residency_deadlock: deadlock
   __syncthreads();
 }
+__global__ void barrierForEachWarp(int* p, int* q) {
+  if (T < 32) {
+    p[T] = 1;
+    __syncthreads(); // barrier_for_each_warp: other
+    atomicAdd(q, 1);
+  } else {
+    atomicMax(q, T);
+    __syncthreads(); // barrier_for_each_warp: divergent-barrier
+    p[T] = 2;
+  }
+}
+__global__ void skippedShuffle(int* p) {
+  int value = T;
+  if (T < 20) value = __shfl_sync(~0U, value, 0); // skipped_shuffle: wrong-mask
+  p[T] = value;
+}
+__global__ void absentSource(int* p) {
+  if (T < 16) p[T] = __shfl_sync(0xffff, T, 20); // absent_source: wrong-mask
+}
+__global__ void sumAfterExit(int* p, int count) {
+  if (T >= count) return;
+  int sum = p[T];
+  for (int gap = 16; gap > 0; gap /= 2)
+    sum += __shfl_down_sync(~0U, sum, gap); // sum_after_exit: wrong-mask
+  if (T == 0) *p = sum;
+}
 
 // clang-format off
 const Planted synchronisationBugs{
@@ -61,5 +87,9 @@ const Planted synchronisationBugs{
   {"flag_deadlock", [] { flagDeadlock<<<2, n>>>(zeros()); }},
   {"lock_deadlock", [] { lockDeadlock<<<2, 1>>>(zeros()); }},
   {"residency_deadlock", [] { residencyDeadlock<<<300, 1024>>>(zeros()); }},
+  {"barrier_for_each_warp", [] { barrierForEachWarp<<<1, n>>>(zeros(), zeros()); }},
+  {"skipped_shuffle", [] { skippedShuffle<<<1, 32>>>(zeros()); }},
+  {"absent_source", [] { absentSource<<<1, 32>>>(zeros()); }},
+  {"sum_after_exit", [] { sumAfterExit<<<1, 32>>>(zeros(), 20); }},
 };
 // clang-format on
