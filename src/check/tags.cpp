@@ -29,21 +29,36 @@ bool bringsGarbage(const ir::Operation& operation) {
   return space != Space::Const && space != Space::Local && space != Space::Param;
 }
 
-std::vector<bool> findSuspects(const ir::Function& function) {
-  std::vector<bool> suspects(function.valueCount());
+/// The results of the instructions that pass `isSeed`, and all that is computed from those.
+template <class IsSeed>
+std::vector<bool> spreadFrom(const ir::Function& function, IsSeed isSeed) {
+  std::vector<bool> marks(function.valueCount());
   for (bool changed = true; std::exchange(changed, false);)
     for (const ir::Block& block : function.blocks)
       for (const Instruction& instruction : block.instructions) {
         const bool inherits =
             (isPure(instruction.op) || instruction.op == Op::Phi) &&
-            std::ranges::any_of(instruction.sources, [&](Value v) { return suspects[v.id]; });
-        if (!inherits && !bringsGarbage(instruction)) continue;
+            std::ranges::any_of(instruction.sources, [&](Value v) { return marks[v.id]; });
+        if (!inherits && !isSeed(instruction)) continue;
         for (const Value result : instruction.results) {
-          changed |= !suspects[result.id];
-          suspects[result.id] = true;
+          changed |= !marks[result.id];
+          marks[result.id] = true;
         }
       }
-  return suspects;
+  return marks;
+}
+
+/// A merge fetches the next key of whichever list it took from, and goes on comparing past their
+/// ends. So what is only sometimes loaded from shared memory may be compared, garbage or not.
+std::vector<bool> findMergeKeys(const ir::Function& function) {
+  const ir::Definitions definitions(function);
+  return spreadFrom(function, [&](const Instruction& choice) {
+    return (choice.op == Op::Phi || choice.op == Op::Select) &&
+           std::ranges::any_of(choice.sources, [&](Value source) {
+             const Instruction* load = definitions.of(source);
+             return load && load->op == Op::Load && load->space != Space::Global;
+           });
+  });
 }
 
 class Tagger {
@@ -119,6 +134,9 @@ private:
     const std::vector<Value>& sources = pure.sources;
     if (pure.op == Op::Select)
       return either(tagOf(sources[0]), choose(sources[0], tagOf(sources[1]), tagOf(sources[2])));
+    if ((pure.op == Op::Compare || pure.op == Op::FCompare) &&
+        std::ranges::any_of(sources, [&](Value source) { return isMergeKey_[source.id]; }))
+      return clean_;
     if (pure.op == Op::And || pure.op == Op::Or) {
       if (function_.bits(pure.result()) == 1) return tagOfLogic(pure);
       if (setsField(pure)) return clean_;
@@ -234,7 +252,8 @@ private:
   const uint32_t index_;
   ir::Function& function_;
   const Value clean_;
-  const std::vector<bool> mayBeGarbage_ = findSuspects(function_);
+  const std::vector<bool> mayBeGarbage_ = spreadFrom(function_, bringsGarbage);
+  const std::vector<bool> isMergeKey_ = findMergeKeys(function_);
   std::vector<Value> tags_; ///< By value.
   std::vector<Instruction> unplaced_;
   ir::Builder builder_{function_, unplaced_};

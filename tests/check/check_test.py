@@ -9,7 +9,7 @@ from typing import Any
 
 from harness import HeddleTest, main
 
-BUGS, IDIOMS = (Path(sys.argv[1], name) for name in ("bugs", "idioms"))
+BUGS, CHILDREN, IDIOMS = (Path(sys.argv[1], name) for name in ("bugs", "children", "idioms"))
 SOURCES = sorted(Path(__file__).with_name("bugs").glob("*.cuh"))
 
 
@@ -46,7 +46,8 @@ class CheckTest(HeddleTest):
         for bug, lines in marks().items():
             with self.subTest(bug):
                 (kind,) = set(lines) - {"other", "caller"}
-                found = self.findings(*["--leaks"] * (kind == "leak"), BUGS, bug)
+                program = CHILDREN if lines[kind].startswith("children") else BUGS
+                found = self.findings(*["--leaks"] * (kind == "leak"), program, bug)
                 self.assertIn(kind, [finding["kind"] for finding in found])
                 finding = next(finding for finding in found if finding["kind"] == kind)
                 self.assertIn(place(finding["place"]), lines.values())
@@ -60,9 +61,15 @@ class CheckTest(HeddleTest):
 
     def test_nvidias_machine_code_is_held_to_the_same_shared_bounds(self) -> None:
         self.environment["HEDDLE_CODE"] = "sass"
-        for bug, kind in (("missing_barrier", "race"), ("dynamic_shared_too_small", "out-of-bounds")):
+        for bug, kind in (
+            ("missing_barrier", "race"),
+            ("dynamic_shared_too_small", "out-of-bounds"),
+        ):
             with self.subTest(bug):
                 self.assertEqual({finding["kind"] for finding in self.findings(BUGS, bug)}, {kind})
+
+    def test_children_that_follow_a_barrier_or_the_grid_do_not_race(self) -> None:
+        self.assertEqual(len(self.findings(CHILDREN, "child_before_barrier")), 1)
 
     def test_run_reports_a_kernel_that_spins_for_ever(self) -> None:
         for threads in ("1", "3"):

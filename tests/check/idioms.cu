@@ -73,6 +73,20 @@ __global__ void spareLanes(int* p, int count) {
   if (T == 0) *p = sum;
 }
 
+__global__ void mergePastEnds(int* p, int count) {
+  __shared__ int keys[n];
+  for (int i = 0; i < 2 * count; i++) keys[i] = i % count;
+  int a = 0, b = count, aKey = keys[a], bKey = keys[b], common = 0;
+#pragma unroll
+  for (int step = 0; step < 8; step++) {
+    const bool takesA = aKey <= bKey, takesB = bKey <= aKey;
+    common += a < count && b < 2 * count && takesA && takesB;
+    if (takesA) aKey = keys[++a];
+    if (takesB) bKey = keys[++b];
+  }
+  *p = common;
+}
+
 __global__ void ballotSum(int* p, int count) {
   const unsigned members = __ballot_sync(~0U, T < count);
   if (T >= count) return;
@@ -90,13 +104,6 @@ __global__ void shuffleAcrossPaths(int* p, int* q) {
 }
 
 __global__ void increment(int* p) { p[T]++; }
-__global__ void launchChildren(int* p) {
-  p[T] = T;
-  __syncthreads();
-  if (T == 0) increment<<<1, n>>>(p);
-  p[n + T] = T;
-  if (T == 0) increment<<<1, 2 * n, 0, cudaStreamTailLaunch>>>(p);
-}
 
 __global__ void halfWarps(int* p) {
   __shared__ int s[n];
@@ -335,9 +342,9 @@ int main(int count, char**) {
   neighbouringBytes<<<blocks, n>>>(reinterpret_cast<char*>(p));
   earlyExit<<<1, n>>>(p, 40);
   spareLanes<<<1, 32>>>(p, 8);
+  mergePastEnds<<<1, 1>>>(p, 3);
   ballotSum<<<1, 32>>>(p, 20);
   shuffleAcrossPaths<<<1, 32>>>(p, zeros(q));
-  launchChildren<<<1, n>>>(p);
   halfWarps<<<1, n>>>(p);
   namedBarrier<<<1, n>>>(p);
   lastBlock<<<blocks, n>>>(p, reinterpret_cast<unsigned*>(zeros(q)));

@@ -1,6 +1,8 @@
 """Prints which of compute-sanitizer's tools report each planted bug. It needs a GPU.
 
-Usage: record.py BUGS_BINARY [BUG...] > compute-sanitizer.csv
+Usage: record.py BINARY [BUG...] > compute-sanitizer.csv
+
+Name the bugs with child grids, and give their own binary. A run that hangs has "no answer".
 """
 
 import re
@@ -20,6 +22,8 @@ def outcome(bug: str, tool: str) -> str:
     )
     print(f"--- {bug} {tool}\n{result.stdout}{result.stderr}", file=sys.stderr)
     summary = re.search(r"SUMMARY: (\d+)", result.stdout)
+    if "is not supported by the selected tool" in result.stdout:
+        return "unsupported"
     if not summary:
         return "no answer"
     return "silent" if summary[1] == "0" else "reports"
@@ -27,9 +31,8 @@ def outcome(bug: str, tool: str) -> str:
 
 def main() -> None:
     sources = sorted(Path(__file__).with_name("bugs").glob("*.cuh"))
-    source = "".join(path.read_text() for path in sources)
-    bugs = [bug for bug in re.findall(r'^  \{"(\w+)"', source, re.M) if "deadlock" not in bug]
-    bugs = sys.argv[2:] or bugs
+    source = "".join(path.read_text() for path in sources if path.stem != "children")
+    bugs = sys.argv[2:] or re.findall(r'^  \{"(\w+)"', source, re.M)
     with ThreadPoolExecutor(12) as pool:
         rows = {bug: [pool.submit(outcome, bug, tool) for tool in TOOLS] for bug in bugs}
         print("bug", *TOOLS, sep=",")

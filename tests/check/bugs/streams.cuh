@@ -52,20 +52,6 @@ __global__ void beforeCallback(int* p) {
 void readInCallback(void* p) {
   host[0] = *static_cast<int*>(p); // callback_in_other_stream: host-race
 }
-__global__ void child(int* p, int* q) {
-  q[T] = p[T] + 14; // write_after_child: stream-race
-}
-__global__ void writeAfterChild(int* p, int* q) {
-  child<<<1, 1>>>(p, q);
-  *p = 1; // write_after_child: other
-}
-__global__ void earlyChild(int* p, int* q) {
-  q[T] = p[T] + 15; // child_before_barrier: stream-race
-}
-__global__ void childBeforeBarrier(int* p, int* q) {
-  p[T] = T + 1; // child_before_barrier: other
-  if (T == 0) earlyChild<<<1, n>>>(p, q);
-}
 
 // clang-format off
 const Planted streamsBugs{
@@ -170,7 +156,5 @@ const Planted streamsBugs{
     beforeCallback<<<1, n, 0, stream()>>>(p);
     cudaLaunchHostFunc(stream(), readInCallback, p);
   }},
-  {"write_after_child", [] { writeAfterChild<<<1, 1>>>(zeros(), zeros()); }},
-  {"child_before_barrier", [] { childBeforeBarrier<<<1, n>>>(zeros(), zeros()); }},
 };
 // clang-format on
