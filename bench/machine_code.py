@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from peers import KERNEL_SETS, Contender, disagreements, time_kernel
-from running import BUILD, HEDDLE_RUN, build, select
+from running import BUILD, HEDDLE_RUN, Command, build, select
 from workloads import built_workloads, kernel_seconds, recorded_launches
 
 CODES = {"PTX": {"HEDDLE_CODE": "heddle"}, "SASS": {"HEDDLE_CODE": "sass"}}
@@ -25,7 +25,7 @@ def time_workloads(only: list[str], rounds: int) -> Iterator[Row]:
 
 def time_kernels(only: list[str], rounds: int, scratch: Path) -> Iterator[Row]:
     build("bench_worker")
-    command = [*HEDDLE_RUN, BUILD / "bench/bench_worker", "cuda"]
+    command: Command = [*HEDDLE_RUN, BUILD / "bench/bench_worker", "cuda"]
     both = [Contender(code, command, env) for code, env in CODES.items()]
     with both[0].process, both[1].process:
         for group in KERNEL_SETS:

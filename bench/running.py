@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
@@ -48,13 +49,19 @@ def whole_run(program: Path, env: Mapping[str, str] = {}, command: Command = HED
     return time.perf_counter() - start
 
 
-def peak_bytes(program: Path, env: Mapping[str, str], command: Command) -> int:
-    """The most memory that any one process of the run held."""
-    quiet = subprocess.DEVNULL
-    child = subprocess.Popen(
-        [*command, program], env={**os.environ, **env}, stdout=quiet, stderr=quiet
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    if status != 0:
-        sys.exit(f"bench: {program.name} failed")
-    return usage.ru_maxrss * 1024
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float  # The most that any one process of the run held.
+
+
+def cost_of(*words: str | Path, env: Mapping[str, str] = {}) -> Cost | None:
+    """Of a command of Heddle's. None if it fails, as when a board lacks what the program needs."""
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    with subprocess.Popen(
+        [HEDDLE, *words], env={**os.environ, **env}, stdout=quiet, stderr=quiet
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    cost = Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+    return cost if status == 0 else None

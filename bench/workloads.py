@@ -2,18 +2,14 @@
 
 import csv
 import json
-import os
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import geometric_mean
-from subprocess import DEVNULL
-from typing import NamedTuple
 
-from running import BUILD, COLD, HEDDLE, WORKLOADS, build, peak_bytes, run, select
+from running import BUILD, COLD, HEDDLE, WORKLOADS, build, cost_of, run, select
 
 
 def recorded_launches() -> dict[str, list[float]]:
@@ -67,8 +63,10 @@ def report_check_memory(only: list[str]) -> bool:
     print(f"\n{'heddle check':<20}{'touched MB':>11}{'peak MB':>12}{'limit MB':>12}")
     fits = True
     for name in built_workloads(only):
-        peak = peak_bytes(BUILD / "bench/workloads" / name, COLD, (HEDDLE, "check")) / 1e6
-        limit = 200 + 8 * touched[name]
+        cost = cost_of("check", BUILD / "bench/workloads" / name, env=COLD)
+        if cost is None:
+            sys.exit(f"bench: {name} failed")
+        peak, limit = cost.megabytes, 200 + 8 * touched[name]
         fits &= peak <= limit
         print(f"{name:<20}{touched[name]:>11.0f}{peak:>12.0f}{limit:>12.0f}", flush=True)
     return fits
@@ -91,22 +89,6 @@ def report_loops_by_hand(only: list[str], rounds: int) -> None:
         ]
         own, by_hand = map(min, zip(*turns, strict=True))
         print(f"{name:<20}{1e3 * own:>11.2f}{1e3 * by_hand:>12.2f}{own / by_hand:>7.2f}x")
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-
-
-def cost_of(*words: str | Path) -> Cost | None:
-    """None if it fails, as when the board lacks something that the program needs."""
-    start = time.perf_counter()
-    with subprocess.Popen([HEDDLE, *words], stdout=DEVNULL, stderr=DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    cost = Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-    return cost if status == 0 else None
 
 
 def report_profiles(gpu: str, only: list[str], scratch: Path) -> None:
