@@ -224,6 +224,11 @@ TEST(Parse, NamesTheLineAndCauseOfAnError) {
       {kernelOf("bar.sync 16;"), "a block has barriers 0 to 15"},
       {kernelOf("vote.any.pred p, p;"), "needs .sync and a member mask"},
       {kernelOf("call missing;"), "the function 'missing' is not declared"},
+      {kernelOf(".extern .func f(.reg .pred q); .param .b8 x[]; call f, (x);"),
+       "an address cannot stand for a .pred"},
+      {kernelOf(".extern .func (.reg .pred q) f(); .param .b8 x[]; call (x), f, ();"),
+       "expected a register, but found 'x'"},
+      {kernelOf("t: .branchtargets L<0>; brx.idx r0, t;"), "k.ptx:4: 't' lists no labels"},
       {kernelOf(".loc 1 9 1\nfrob;") + ".file 1 \"app.cu\"", "instruction (from app.cu:9)"},
       // Arithmetic.
       {kernelOf("mul.u32 r0, r1, r2;"), "expected .lo, .hi or .wide"},

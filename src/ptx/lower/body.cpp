@@ -288,6 +288,7 @@ void Body::readBranchTargets(std::string_view name) {
     for (const std::string& label : readDeclarator(lexer, {.type = ir::Type::B8}).names(lexer))
       destinations.push_back(flow.label(keep(label), line));
   } while (lexer.accept(','));
+  if (destinations.empty()) lexer.fail("{} lists no labels", quoted(name));
   lexer.expect(';');
   branchTargets[name] = std::move(destinations);
 }

@@ -95,10 +95,10 @@ const Signature& indirectSignature(Statement& statement, const Operand& list) {
   statement.fail("an indirect call must end with a prototype or a list of functions");
 }
 
-/// The .param variable that `actual` names, if it names one.
+/// The .param variable that `actual` names, if it names one. None can stand for a predicate.
 const Symbol* parameterVariable(const Statement& statement, const Operand& actual, Shape shape) {
   const Symbol* symbol = actual.symbol;
-  if (!symbol || symbol->shape.bits == 0) return nullptr;
+  if (!symbol || symbol->shape.bits == 0 || shape.bits == 1) return nullptr;
   if (symbol->shape.bytes() != shape.bytes() || actual.bits != 0)
     statement.fail("{} has {} bytes, but the function's parameter has {}", quoted(actual.name),
                    symbol->shape.bytes(), shape.bytes());
