@@ -197,6 +197,7 @@ TEST(Parse, NamesTheLineAndCauseOfAnError) {
       {moduleOf(".global .u32 x[2] = {1, 2, 3};"), "k.ptx:2: too many values for 'x'"},
       {moduleOf(".global .u64 x = y;"), "k.ptx:2: 'y' is not declared"},
       {moduleOf(".global .align 3 .u32 x;"), "k.ptx:2: alignment 3 is not a power of two"},
+      {moduleOf(".entry k() .reqntid 0x0 {}"), "an extent of at least 1, but found '0x0'"},
       {moduleOf(".func f(.param .b32 x) { .reg .b32 r; ld.param.b32 r, [x+4]; }"),
        "k.ptx:2: 'ld.param.b32': 4 bytes at offset 4 lie outside a parameter of 4 bytes"},
       {moduleOf(".func f(.reg .b32 x) { call f, (x, x); }"), "has 1 parameters and 0 results"},

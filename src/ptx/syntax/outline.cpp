@@ -339,8 +339,9 @@ private:
   Dim3 readExtents() {
     Dim3 extents;
     for (uint32_t* extent : {&extents.x, &extents.y, &extents.z}) {
-      if (lexer_.at('0')) lexer_.expected("an extent of at least 1");
+      const Lexer start = lexer_;
       *extent = readCount(lexer_, "an extent", 1 << 20);
+      if (*extent == 0) start.expected("an extent of at least 1");
       if (extent == &extents.z || !lexer_.accept(',')) break;
     }
     return extents;
