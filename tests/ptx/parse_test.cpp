@@ -243,6 +243,7 @@ TEST(Parse, NamesTheLineAndCauseOfAnError) {
       {kernelOf("lop3.b32 r0, r1, r2, r3, 256;"), "the truth table must be from 0 to 255"},
       {kernelOf("vadd.u32.u32.u32 r0, r1.h2, r2;"), "the selector .h2 is not allowed here"},
       {kernelOf("vadd4.u32.u32.u32 r0, r1.b10, r2, r3;"), "the selector .b10 must name 4 parts"},
+      {kernelOf("vadd4.u32.u32.u32 r0.b33210, r1, r2, r3;"), "the selector .b33210 is not allowed"},
       // The limits.
       {kernelOf(repeat("{", 100'000)), "braces nest more than 256 deep"},
       {kernelOf("mov.u32 r0, " + repeat("(-", 100'000) + ";"), "nests more than 256 deep"},
@@ -251,6 +252,7 @@ TEST(Parse, NamesTheLineAndCauseOfAnError) {
       {kernelOf(".reg .b32 x<4000000>, y<4000000>;"), "more than 4194304 registers"},
       {kernelOf(".local .b8 x[524289];"), "more than 524288 bytes of local memory"},
       {moduleOf(".global .b64 x[1 << 32][1 << 32];"), "'x' is larger than the limit"},
+      {moduleOf(".global .b8 " + repeat("x", 1025) + "<65536>;"), "more than 1024 characters"},
       {moduleOf(".global .b8 x[2][1 << 31] = {{1}, {2}};"), "the initialisers take more than"},
       {moduleOf(".entry k(.param .b8 x[32765]) {}"), "the parameters take more than 32764 bytes"},
   };

@@ -51,8 +51,10 @@ void writeWord(Statement& statement, Value word) {
 std::vector<unsigned> digitsOf(const Statement& statement, std::string_view selector, char letter,
                                unsigned limit) {
   std::vector<unsigned> digits;
-  for (const char digit : selector.substr(1)) digits.insert(digits.begin(), digit - '0');
-  if (selector.front() != letter || digits.empty() || std::ranges::max(digits) >= limit)
+  for (const char digit : selector.substr(1)) digits.push_back(digit - '0');
+  std::ranges::reverse(digits);
+  if (selector.front() != letter || digits.empty() || digits.size() > 4 ||
+      std::ranges::max(digits) >= limit)
     statement.fail("the selector .{} is not allowed here", selector);
   return digits;
 }

@@ -98,6 +98,8 @@ std::vector<std::string> Declarator::names(const Lexer& lexer) const {
   if (!family) return {std::string(name)};
   if (*family > limits::familySize)
     lexer.fail("{} stands for more than {} names", quoted(name), limits::familySize);
+  if (name.size() > limits::familyNameBytes)
+    lexer.fail("the name in name<N> has more than {} characters", limits::familyNameBytes);
   std::vector<std::string> members;
   for (uint32_t i = 0; i < *family; ++i) members.push_back(fmt::format("{}{}", name, i));
   return members;
