@@ -51,12 +51,9 @@ void lowerTrack(Statement& s) {
 
 void lowerCp(Statement& s) {
   s.require("async");
-  constexpr uint8_t group = asMode(AsyncGroup::Copies);
-  if (s.take("commit_group")) {
-    s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
-  } else if (s.take("wait_group")) {
-    s.append({.op = Op::AsyncWait, .mode = group, .detail = s.immediate(s.operand(0))}, {}, {});
-  } else if (s.take("wait_all")) {
+  if (lowerGroup(s, AsyncGroup::Copies)) return;
+  if (s.take("wait_all")) {
+    constexpr uint8_t group = asMode(AsyncGroup::Copies);
     s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
     s.append({.op = Op::AsyncWait, .mode = group}, {}, {});
   } else {
@@ -169,6 +166,18 @@ size_t skipCachePolicy(Statement& s) {
   if (!s.take("L2::cache_hint") || count == 0) return count;
   s.read(count - 1, B64);
   return count - 1;
+}
+
+bool lowerGroup(Statement& s, AsyncGroup group) {
+  const uint8_t mode = asMode(group);
+  if (s.take("commit_group")) {
+    s.append({.op = Op::AsyncCommit, .mode = mode}, {}, {});
+    return true;
+  }
+  if (!s.take("wait_group")) return false;
+  if (group == AsyncGroup::Bulk) s.take("read");
+  s.append({.op = Op::AsyncWait, .mode = mode, .detail = s.immediate(s.operand(0))}, {}, {});
+  return true;
 }
 
 Space takeSharedOrGeneric(Statement& s) {

@@ -107,15 +107,8 @@ void lowerBulk(Statement& s) {
   if (s.opcode() == "multimem") s.require("cp");
   s.require("async");
   s.take("bulk");
-  constexpr uint8_t group = asMode(AsyncGroup::Bulk);
-  if (s.take("commit_group")) {
-    s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
-  } else if (s.take("wait_group")) {
-    s.take("read");
-    s.append({.op = Op::AsyncWait, .mode = group, .detail = s.immediate(s.operand(0))}, {}, {});
-  } else {
-    s.take("prefetch") ? lowerPrefetch(s) : lowerCopy(s);
-  }
+  if (lowerGroup(s, AsyncGroup::Bulk)) return;
+  s.take("prefetch") ? lowerPrefetch(s) : lowerCopy(s);
 }
 
 /// Writes fields of the tensor map at the first operand.

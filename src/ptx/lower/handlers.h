@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/async.h"
 #include "ptx/lower/statement.h"
 
 namespace heddle::ptx {
@@ -43,6 +44,8 @@ std::span<const Handler> bulkHandlers();
 ir::AtomicOp takeAtomicOp(Statement& statement);
 /// A cache policy is the last operand. Gives the number of those before it.
 size_t skipCachePolicy(Statement& statement);
+/// Lowers .commit_group or .wait_group, and says whether the instruction is one of them.
+bool lowerGroup(Statement& statement, ir::AsyncGroup group);
 /// The space of an instruction that works only on shared memory.
 ir::Space takeSharedOrGeneric(Statement& statement);
 

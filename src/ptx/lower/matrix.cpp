@@ -249,14 +249,9 @@ void lowerWarpgroupMultiply(Statement& s) {
 void lowerWgmma(Statement& s) {
   s.needsSpecific(90);
   takeWarpWide(s);
-  constexpr uint8_t group = asMode(AsyncGroup::Products);
   if (s.take("mma_async"))
     lowerWarpgroupMultiply(s);
-  else if (s.take("commit_group"))
-    s.append({.op = Op::AsyncCommit, .mode = group}, {}, {});
-  else if (s.take("wait_group"))
-    s.append({.op = Op::AsyncWait, .mode = group, .detail = s.immediate(s.operand(0))}, {}, {});
-  else
+  else if (!lowerGroup(s, AsyncGroup::Products))
     s.require("fence"); // The order of register accesses is that of their values.
 }
 
