@@ -19,22 +19,13 @@ using sass::isReadable;
 /// Earlier PTX may be `heddle cc`'s, whose rules NVIDIA's assembler no longer has.
 constexpr unsigned lowestInPtxas = 50;
 
-const Image* bestCubin(const DeviceCode& code, Kind kind, Architecture device) {
-  return highest(code.images, [&](const Image& image) {
-    return image.kind == kind && runsOn(image.architecture, device);
-  });
-}
-
 /// The highest PTX of each object, or nothing if one of them has none. `only` restricts its
 /// version.
-std::vector<const Image*> bestPtx(const DeviceCode& code, Architecture device,
-                                  std::optional<unsigned> only = std::nullopt) {
+std::vector<const Image*> ptxOfEach(const DeviceCode& code, Architecture device,
+                                    std::optional<unsigned> only = std::nullopt) {
   std::vector<const Image*> chosen;
-  for (const auto& images : code.objects.empty() ? std::span(&code.images, 1) : code.objects) {
-    chosen.push_back(highest(images, [&](const Image& image) {
-      return image.kind == Kind::Ptx && implements(device, image.architecture) &&
-             image.architecture.version == only.value_or(image.architecture.version);
-    }));
+  for (const std::vector<Image>& images : code.units()) {
+    chosen.push_back(bestPtx(images, device, only));
     if (!chosen.back()) return {};
   }
   return chosen;
@@ -77,6 +68,20 @@ bool isBareText(const DeviceCode& code) {
 
 } // namespace
 
+const Image* bestCubin(const std::vector<Image>& images, Kind kind, Architecture device) {
+  return highest(images, [&](const Image& image) {
+    return image.kind == kind && runsOn(image.architecture, device);
+  });
+}
+
+const Image* bestPtx(const std::vector<Image>& images, Architecture device,
+                     std::optional<unsigned> only) {
+  return highest(images, [&](const Image& image) {
+    return image.kind == Kind::Ptx && implements(device, image.architecture) &&
+           image.architecture.version == only.value_or(image.architecture.version);
+  });
+}
+
 bool isDeviceRuntime(const std::vector<Image>& images) {
   const auto cubin = std::ranges::find(images, Kind::NvidiaCubin, &Image::kind);
   return cubin != images.end() && NvidiaCubin(cubin->contents()).isDeviceRuntime();
@@ -103,8 +108,8 @@ JitPolicy JitPolicy::fromEnvironment() {
 
 Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy) {
   const Architecture device = board.chip.architecture;
-  const Image* ours = policy.forced ? nullptr : bestCubin(code, Kind::HeddleCubin, device);
-  const Image* theirs = policy.forced ? nullptr : bestCubin(code, Kind::NvidiaCubin, device);
+  const Image* ours = policy.forced ? nullptr : bestCubin(code.images, Kind::HeddleCubin, device);
+  const Image* theirs = policy.forced ? nullptr : bestCubin(code.images, Kind::NvidiaCubin, device);
   const Image* cubin =
       !ours || (theirs && theirs->architecture > ours->architecture) ? theirs : ours;
 
@@ -113,11 +118,11 @@ Choice choose(const DeviceCode& code, const arch::Board& board, JitPolicy policy
 
   // A cubin's own PTX gives the same results, and runs faster on a CPU.
   if (cubin)
-    if (auto source = bestPtx(code, device, virtualVersion(*cubin)); !source.empty())
+    if (auto source = ptxOfEach(code, device, virtualVersion(*cubin)); !source.empty())
       return {cubin, std::move(source), readsTheirs && wantsSass};
   if (ours) return {ours};
 
-  std::vector<const Image*> ptx = bestPtx(code, device);
+  std::vector<const Image*> ptx = ptxOfEach(code, device);
   if (readsTheirs) return {theirs, ptx, ptx.empty() || policy.code != JitPolicy::Code::Heddle};
   if (ptx.empty())
     refuse(code, board,

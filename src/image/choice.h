@@ -10,7 +10,19 @@ struct DeviceCode {
   std::vector<Image> images;
   /// If it is device-linked: the images of each object, without libcudadevrt's.
   std::vector<std::vector<Image>> objects;
+
+  /// `objects`, or else `images` as the only one.
+  std::span<const std::vector<Image>> units() const {
+    return objects.empty() ? std::span(&images, 1) : objects;
+  }
 };
+
+/// The highest cubin of `kind` that runs on `device`; or null.
+const Image* bestCubin(const std::vector<Image>& images, Image::Kind kind,
+                       arch::Architecture device);
+/// The highest PTX that `device` implements; or null. `only` restricts its version.
+const Image* bestPtx(const std::vector<Image>& images, arch::Architecture device,
+                     std::optional<unsigned> only = std::nullopt);
 
 /// Whether they are libcudadevrt's, whose functions Heddle supplies itself.
 bool isDeviceRuntime(const std::vector<Image>& images);

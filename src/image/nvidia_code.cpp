@@ -22,12 +22,8 @@ std::string link(std::span<const std::vector<Image>> objects, arch::Architecture
   arch::Architecture target = device;
   std::vector<std::string> cubins;
   for (const std::vector<Image>& images : objects) {
-    const Image* cubin = highest(images, [&](const Image& image) {
-      return image.kind == Image::Kind::NvidiaCubin && runsOn(image.architecture, device);
-    });
-    const Image* ptx = highest(images, [&](const Image& image) {
-      return image.kind == Image::Kind::Ptx && implements(device, image.architecture);
-    });
+    const Image* cubin = bestCubin(images, Image::Kind::NvidiaCubin, device);
+    const Image* ptx = bestPtx(images, device);
     if (!cubin && !ptx) fail("object {} has no code for {}", cubins.size() + 1, device.realName());
     cubins.push_back(cubin ? cubin->contents() : assemble(*ptx, device, "--compile-only"));
     target.variant = std::max(target.variant, (cubin ? cubin : ptx)->architecture.variant);
@@ -41,7 +37,7 @@ std::string linkedCubin(const DeviceCode& code, const Choice& choice, arch::Arch
     return code.objects.empty() ? assemble(*choice.ptx[0], device) : link(code.objects, device);
   std::string bytes = choice.cubin->contents();
   if (!NvidiaCubin(bytes).isRelocatable()) return bytes;
-  return link(code.objects.empty() ? std::span(&code.images, 1) : code.objects, device);
+  return link(code.units(), device);
 }
 
 /// Whether a kernel's PTX could run beside the others' machine code. Names may repeat among
