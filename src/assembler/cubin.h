@@ -20,7 +20,7 @@ bool isCubin(std::string_view bytes);
 uint64_t cubinBytes(std::string_view header);
 
 std::string writeCubin(const Cubin& cubin);
-/// Throws `Error`, naming `name`, for anything but a whole cubin of this version of the format.
+/// Throws `Error`, naming `name`, for anything but a whole cubin in a format that it knows.
 Cubin readCubin(std::string_view bytes, const std::string& name);
 
 } // namespace heddle::assembler

@@ -22,7 +22,8 @@ std::string assembleCubin(const ir::Module& module, arch::Architecture real,
 
 assembler::Cubin readHeddleCubin(std::string_view bytes);
 
-/// Parses PTX images, and links them if there are several. `name` stands for them in messages.
+/// Parses PTX images, and links them with each other and the device library. `name` stands for them
+/// in messages.
 ir::Module parseAndLink(std::span<const Image* const> ptx, const std::string& name);
 
 } // namespace heddle::image

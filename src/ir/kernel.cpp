@@ -76,7 +76,7 @@ private:
   }
 
   void renumber(const Function& code, Instruction& instruction) {
-    // NVIDIA's machine code adds the rank itself.
+    // Machine code adds the rank itself.
     addsRanks_ |= seesRanks(instruction) && !module_.sharedStart;
     if (instruction.op == Op::Call) instruction.index = routineOf(instruction.index);
     if (instruction.op == Op::CallIndirect) addIndirectTargets(code, instruction);

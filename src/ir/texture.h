@@ -33,7 +33,7 @@ struct TextureForm {
   bool hasOffsets = false;
   OutOfRange outOfRange = OutOfRange::Trap;
   bool formatted = false;     ///< A surface's x counts texels instead of bytes.
-  bool comparesDepth = false; ///< The last source is a float, which each texel is compared with.
+  bool comparesDepth = false; ///< The last source is a float, which only a depth texture heeds.
 
   /// The positions of operands among an instruction's sources.
   unsigned firstCoordinate() const { return layered ? 2 : 1; }

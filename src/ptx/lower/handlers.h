@@ -17,7 +17,7 @@ struct Handler {
 /// Null for an unknown opcode.
 const Handler* findHandler(const Statement& statement);
 
-// Each file in this folder has one table, `std::span<const Handler> nameHandlers()`, and
+// Each file of instructions has one table, `std::span<const Handler> nameHandlers()`, and
 // handlers.cpp lists them all.
 
 // Arithmetic.
