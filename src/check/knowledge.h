@@ -11,7 +11,7 @@
 // is taken to be known, which can only hide a race.
 namespace heddle::check {
 
-/// Flags, locks and counters fall into 64 classes by their addresses. This is a set of those.
+/// Flags, locks and counters fall into 61 classes by their addresses. This is a set of those.
 using Channels = uint64_t;
 
 constexpr Channels channelOf(uint64_t address) {

@@ -31,6 +31,15 @@ void recordReads(Shadow& shadow, uint64_t base, const Footprint& footprint, cons
                         });
 }
 
+/// Records the reads that were put off, whichever block's they are.
+void recordDeferred(DeferredReads& deferred) {
+  BlockView* view = deferred.owner;
+  for (const auto& [footprint, cell] : deferred.reads)
+    recordReads(view->shared.shadow, view->sharedWindow, footprint, cell,
+                view->order.horizon(cell.thread() / warpSize, true));
+  deferred.drop(view);
+}
+
 class Sweep {
 public:
   Sweep(BlockView& view, Access& access)
@@ -253,13 +262,5 @@ private:
 } // namespace
 
 uint32_t sweep(BlockView& view, Access& access) { return Sweep(view, access).run(); }
-
-void recordDeferred(DeferredReads& deferred) {
-  BlockView* view = deferred.owner;
-  for (const auto& [footprint, cell] : deferred.reads)
-    recordReads(view->shared.shadow, view->sharedWindow, footprint, cell,
-                view->order.horizon(cell.thread() / warpSize, true));
-  deferred.drop(view);
-}
 
 } // namespace heddle::check

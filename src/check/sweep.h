@@ -9,7 +9,4 @@ namespace heddle::check {
 /// Also finds the garbage lanes. Returns those that leave the variables or blocks of the memory.
 uint32_t sweep(BlockView& view, Access& access);
 
-/// Records the reads that were put off, whichever block's they are.
-void recordDeferred(DeferredReads& deferred);
-
 } // namespace heddle::check

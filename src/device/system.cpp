@@ -51,12 +51,10 @@ unsigned visibleDevices(const arch::Board& board) {
   const char* setting = std::getenv("CUDA_VISIBLE_DEVICES");
   if (!setting) return board.devices;
   std::set<unsigned> visible;
-  for (std::string_view rest = setting; !rest.empty();) {
-    const std::string_view entry = rest.substr(0, rest.find(','));
+  for (const std::string_view entry : split(setting, ',')) {
     const auto ordinal = parseNumber(entry);
     if (!ordinal || *ordinal >= board.devices) break;
     visible.insert(*ordinal);
-    rest.remove_prefix(std::min(rest.size(), entry.size() + 1));
   }
   // An empty or negative list hides them on purpose. Any other was written for another machine.
   if (visible.empty() && *setting && *setting != '-')

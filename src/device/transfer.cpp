@@ -61,7 +61,9 @@ protected:
   }
 
   Movement movementTo(const Pitched& to) const {
-    return {context_, extent_.bytes(), System::get().memory().find(to.address)};
+    Movement moved{context_, extent_.bytes(), System::get().memory().find(to.address)};
+    moved.address = to.address;
+    return moved;
   }
 
   /// Does a piece of one row.
@@ -104,7 +106,6 @@ public:
   Movement movement() const override {
     Movement moved = movementTo(copy_.to);
     moved.from = System::get().memory().find(copy_.from.address);
-    moved.address = copy_.to.address;
     return moved;
   }
 
@@ -128,7 +129,6 @@ public:
   Movement movement() const override {
     Movement moved = movementTo(fill_.to);
     moved.isFill = true;
-    moved.address = fill_.to.address;
     return moved;
   }
 
