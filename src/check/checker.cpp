@@ -76,6 +76,8 @@ public:
   void queuedChild(const Task& task, Dim3 thread) override {
     LaunchPoint point = static_cast<BlockChecker*>(jit::Listener::current)->launchPoint(thread);
     const std::lock_guard lock(run_.mutex);
+    // The parent may have waited for earlier children, in any of its streams.
+    if (point.parent->hasHeard) run_.streams.followAll(*point.parent->task);
     launchPoints_[&task] = std::move(point);
   }
   void started(const Task& task) override;
@@ -194,9 +196,13 @@ void Checker::submitted(const device::TaskPtr& task, std::span<const device::Tas
   const HostCall call = finishingTask ? HostCall{} : currentCall();
   const std::lock_guard lock(run_.mutex);
   run_.guard.open();
-  run_.streams.submitted(task, after, call, finishingTask);
+  const Task* parent = finishingTask;
+  // A grid that waits for its children submits them while it still runs.
+  if (const auto point = launchPoints_.find(task.get()); !parent && point != launchPoints_.end())
+    parent = point->second.parent->task;
+  run_.streams.submitted(task, after, call, parent);
   run_.turns.submitted();
-  if (!finishingTask) lastSubmitted = task.get();
+  if (!parent) lastSubmitted = task.get();
 }
 
 bool Checker::mayWaitForHost(const Task& task) const {

@@ -43,7 +43,7 @@ public:
     std::chrono::steady_clock::time_point seemsBusyUntil;
   };
 
-  /// A `parent` is the task whose end submits this one.
+  /// A `parent` is the task that submits this one, as it ends or waits for its children.
   void submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after,
                  const HostCall& call, const device::Task* parent);
   void started(const device::Task& task);

@@ -71,6 +71,10 @@ class CheckTest(HeddleTest):
     def test_children_that_follow_a_barrier_or_the_grid_do_not_race(self) -> None:
         self.assertEqual(len(self.findings(CHILDREN, "child_before_barrier")), 1)
 
+    def test_children_that_are_waited_for_follow_earlier_work(self) -> None:
+        source = Path(__file__).with_name("waiting_parent.cu")
+        self.assertEqual(self.findings("--gpu", "k20c", source), [])
+
     def test_run_reports_a_kernel_that_spins_for_ever(self) -> None:
         for threads in ("1", "3"):
             result = self.heddle("run", "--threads", threads, BUGS, "lock_deadlock")
