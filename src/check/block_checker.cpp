@@ -91,8 +91,8 @@ void BlockChecker::probe(uint32_t warp, const jit::NativeCall& call) {
   case Site::ClusterWait:
     if (view_.cluster) order.wait(warp, view_.cluster->barrier);
     return;
-  case Site::Allocate:
-  case Site::Free: return useHeap(warp, site, call);
+  case Site::Allocate: allocating_ = &site; return;
+  case Site::Free: return freeHeap(warp, site, call);
   case Site::LocalOverrun: return reportOverrun(warp, site, call);
   }
   if (site.barrierRow) useMbarriers(warp, site, call);
@@ -128,7 +128,29 @@ void BlockChecker::useMbarrier(uint32_t warp, const Site& site, uint64_t address
   }
 }
 
-void BlockChecker::useHeap(uint32_t warp, const Site& site, const jit::NativeCall& call) {
+void BlockChecker::tookHeap(Dim3 thread, uint64_t address, uint64_t bytes) {
+  const std::lock_guard lock(view_.run.mutex);
+  Region* region = view_.run.regions.holding(address, 1);
+  if (!region || !allocating_) return;
+  if (!region->heap) region->heap = std::make_unique<HeapBlocks>(*region);
+  region->heap->add(address, bytes, {launch_, allocating_, view_.order.block(), numberOf(thread)});
+}
+
+void BlockChecker::answered(uint64_t pointer, uint64_t bytes) {
+  const uint64_t address = view_.generic(ir::Space::Generic, view_.addressBits, pointer);
+  if (view_.isShared(address)) {
+    const uint64_t offset = address % jit::windowBytes;
+    const SharedMemory* memory = view_.sharedAt(address);
+    if (memory && offset + bytes <= launch_->sharedLayout->bytes())
+      mark(memory->shadow.states, Shadow::written, offset, offset + bytes);
+    return;
+  }
+  const std::lock_guard lock(view_.run.mutex);
+  if (Region* region = view_.run.regions.holding(address, bytes))
+    region->markWritten({address, address + bytes});
+}
+
+void BlockChecker::freeHeap(uint32_t warp, const Site& site, const jit::NativeCall& call) {
   Run& run = view_.run;
   const std::lock_guard lock(run.mutex);
   forEachBit(call.mask, [&](uint32_t lane) {
@@ -137,10 +159,7 @@ void BlockChecker::useHeap(uint32_t warp, const Site& site, const jit::NativeCal
     const uint64_t address = view_.generic(ir::Space::Global, view_.addressBits, pointer);
     Region* region = run.regions.holding(address, 1);
     const HeapBlocks::Call own{launch_, &site, view_.order.block(), warp * warpSize + lane};
-    if (site.role == Site::Allocate) {
-      if (region && !region->heap) region->heap = std::make_unique<HeapBlocks>(*region);
-      if (region) region->heap->add(address, call.sources[0][lane], own);
-    } else if (!region || !region->heap || !region->heap->free(address, own)) {
+    if (!region || !region->heap || !region->heap->free(address, own)) {
       launch_->hasBadFree = true;
       run.reporter.report(Kind::BadFree, &site, nullptr, [&] {
         return view_.findingAt(address, "a kernel frees", {own.event("call of free")});

@@ -27,9 +27,11 @@ public:
 
   /// For a thread that is launching a child grid.
   LaunchPoint launchPoint(Dim3 thread) {
-    const Dim3 size = launch_->block;
-    return view_.order.launchPoint(((thread.z * size.y + thread.y) * size.x + thread.x) / warpSize);
+    return view_.order.launchPoint(numberOf(thread) / warpSize);
   }
+  // See `device::Observer`.
+  void tookHeap(Dim3 thread, uint64_t address, uint64_t bytes);
+  void answered(uint64_t pointer, uint64_t bytes);
 
 private:
   struct Arrival {
@@ -42,12 +44,15 @@ private:
     uint32_t thread = 0;
   };
 
+  uint32_t numberOf(Dim3 thread) const {
+    return (thread.z * launch_->block.y + thread.y) * launch_->block.x + thread.x;
+  }
   void checkArrival(uint32_t warp, const Site& site, const jit::NativeCall& call);
   void checkMeeting(const char* who, Arrival arrival, Arrival earlier);
   void checkNoneSkipped(uint32_t thread, const Site& site, Visit& first);
   void useMbarriers(uint32_t warp, const Site& site, const jit::NativeCall& call);
   void useMbarrier(uint32_t warp, const Site& site, uint64_t address);
-  void useHeap(uint32_t warp, const Site& site, const jit::NativeCall& call);
+  void freeHeap(uint32_t warp, const Site& site, const jit::NativeCall& call);
   void reportOverrun(uint32_t warp, const Site& site, const jit::NativeCall& call);
 
   const std::shared_ptr<Launch> launch_;
@@ -61,6 +66,7 @@ private:
   Arrival lastOpened_;
   uint64_t barriersOpened_ = 0; ///< Of those for all threads.
   std::vector<Visit> visits_;
+  const Site* allocating_ = nullptr; ///< The last call that asked for some of the heap.
 };
 
 } // namespace heddle::check

@@ -27,6 +27,8 @@ thread_local const Task* lastSubmitted = nullptr;
 
 HostCall currentCall() { return HostCall::capture(currentFunction); }
 
+BlockChecker& blockInHand() { return *static_cast<BlockChecker*>(jit::Listener::current); }
+
 Kind kindOf(jit::Fault::Kind kind) {
   switch (kind) {
   case jit::Fault::Kind::IllegalAddress: return Kind::OutOfBounds;
@@ -71,10 +73,16 @@ public:
     drops_.erase(allocation.address);
     return run_.regions.release(allocation, call);
   }
+  void tookHeap(Dim3 thread, uint64_t address, uint64_t bytes) override {
+    blockInHand().tookHeap(thread, address, bytes);
+  }
+  void answered(uint64_t pointer, uint64_t bytes) override {
+    blockInHand().answered(pointer, bytes);
+  }
 
   void submitted(const device::TaskPtr& task, std::span<const device::TaskPtr> after) override;
   void queuedChild(const Task& task, Dim3 thread) override {
-    LaunchPoint point = static_cast<BlockChecker*>(jit::Listener::current)->launchPoint(thread);
+    LaunchPoint point = blockInHand().launchPoint(thread);
     const std::lock_guard lock(run_.mutex);
     // The parent may have waited for earlier children, in any of its streams.
     if (point.parent->hasHeard) run_.streams.followAll(*point.parent->task);

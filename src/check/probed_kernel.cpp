@@ -41,8 +41,11 @@ Strength strengthOf(const Instruction& access) {
 std::optional<Site::Role> roleOfCall(const ir::Kernel::Routine& callee) {
   if (!callee.code.blocks.empty()) return std::nullopt;
   const std::string& name = callee.declaration.name;
-  if (name == "malloc" || name == "__nv_aligned_device_malloc") return Site::Allocate;
-  return name == "free" ? std::optional(Site::Free) : std::nullopt;
+  for (const char* own : {"malloc", "__nv_aligned_device_malloc", "cudaMalloc", "__cudaCDP2Malloc"})
+    if (name == own) return Site::Allocate;
+  for (const char* own : {"free", "cudaFree", "__cudaCDP2Free"})
+    if (name == own) return Site::Free;
+  return std::nullopt;
 }
 
 std::optional<Site::Role> roleOf(const Instruction& instruction, const ir::Kernel& kernel) {
@@ -82,7 +85,6 @@ std::optional<Site::Role> roleOf(const Instruction& instruction, const ir::Kerne
 
 std::vector<ir::Value> probedValues(Site::Role role, const Instruction& instruction) {
   const std::vector<ir::Value>& sources = instruction.sources;
-  if (role == Site::Allocate) return {sources.at(0), instruction.results.at(0)};
   if (role <= Site::Indirect || role >= Site::Free || instruction.op == Op::Shuffle) return sources;
   const int count = role == Site::Barrier ? 2 : role == Site::Collective ? 1 : 0;
   return {sources.begin(), sources.begin() + count};
@@ -187,7 +189,7 @@ void addProbes(ProbedKernel& kernel, uint32_t index) {
                      probedValues(own, instruction), instruction.guard);
       kernel.sites.emplace_back(site).role = own;
     };
-    const bool comesAfter = *role == Site::ClusterWait || *role == Site::Allocate;
+    const bool comesAfter = *role == Site::ClusterWait;
     if (!comesAfter) addProbe(*role);
     if (*role != Site::LocalOverrun)
       builder.append(instruction, instruction.results, instruction.sources, instruction.guard);

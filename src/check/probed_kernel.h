@@ -29,9 +29,9 @@ struct Site {
     Barrier,
     Collective,
     ClusterArrive,
-    ClusterWait, ///< This and the next two have their probe after them.
+    ClusterWait, ///< This and the next have their probe after them.
     Fetched,     ///< A second one for a texture op that reads.
-    Allocate,    ///< Values: the size, and the result.
+    Allocate,    ///< The device tells what it hands out.
     Free,
     LocalOverrun, ///< Only for lanes that leave an array of `operation.detail` bytes: the offset.
     Use,          ///< Only for lanes whose garbage matters here: the tag.

@@ -4,6 +4,7 @@
 #include "device/grid.h"
 #include "device/heap.h"
 #include "device/library.h"
+#include "device/observer.h"
 #include "device/printf.h"
 #include "device/system.h"
 
@@ -31,10 +32,10 @@ uint64_t failAssertion(const Call& call) {
                           position(call.thread.thread()), text(0))};
 }
 
-uint64_t allocate(const Call& call) { return call.grid.context().heap().allocate(call[0]); }
+uint64_t allocate(const Call& call) { return allocateFor(call, call[0]); }
 
 uint64_t allocateAligned(const Call& call) {
-  return std::has_single_bit(call[1]) ? call.grid.context().heap().allocate(call[0], call[1]) : 0;
+  return std::has_single_bit(call[1]) ? allocateFor(call, call[0], call[1]) : 0;
 }
 
 uint64_t release(const Call& call) {
@@ -84,6 +85,13 @@ uint64_t callRuntime(const Call& call, std::string_view name) {
 uint64_t Call::operator[](size_t index) const {
   if (index < arguments.size()) return arguments[index];
   throw Fault{Fault::Kind::InvalidCall, fmt::format("call of {} with too few arguments", name)};
+}
+
+uint64_t allocateFor(const Call& call, uint64_t bytes, uint64_t alignment) {
+  const uint64_t address = call.grid.context().heap().allocate(bytes, alignment);
+  if (address != 0 && Observer::current)
+    Observer::current->tookHeap(call.thread.thread(), address, bytes);
+  return address;
 }
 
 bool isBuiltin(std::string_view name) {

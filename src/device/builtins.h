@@ -34,6 +34,9 @@ struct Builtin {
 /// Returns the function's result. Throws `jit::Fault`, also if there is no such function.
 uint64_t callBuiltin(const Call& call);
 
+/// Takes bytes from the kernel's heap for the caller. Returns 0 if there is no room.
+uint64_t allocateFor(const Call& call, uint64_t bytes, uint64_t alignment = 1);
+
 /// Whether a module may leave a function of that name undefined.
 bool isBuiltin(std::string_view name);
 

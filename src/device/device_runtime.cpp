@@ -7,6 +7,7 @@
 #include "device/heap.h"
 #include "device/launch.h"
 #include "device/module.h"
+#include "device/observer.h"
 #include "device/system.h"
 #include "device/transfer.h"
 
@@ -22,6 +23,7 @@ template <class T>
 uint64_t answer(const Call& call, const T& value) {
   require(call[0] != 0);
   call.thread.write(call[0], &value, sizeof value);
+  if (Observer::current) Observer::current->answered(call[0], sizeof value);
   return cudaSuccess;
 }
 
@@ -141,7 +143,7 @@ uint64_t waitForEvent(const Call& call) {
 uint64_t destroy(const Call&) { return cudaSuccess; }
 
 uint64_t allocate(const Call& call) {
-  const uint64_t address = call.grid.context().heap().allocate(call[1]);
+  const uint64_t address = allocateFor(call, call[1]);
   require(address != 0, cudaErrorMemoryAllocation);
   return answer(call, address);
 }

@@ -33,6 +33,10 @@ public:
   virtual void dropped(const Allocation& allocation, const Task* after) = 0;
   /// Returns the freed allocations whose addresses may now be used again.
   virtual std::vector<Allocation> released(const Allocation& allocation) = 0;
+  /// This thread of the block in hand gets some of its context's heap.
+  virtual void tookHeap(Dim3 thread, uint64_t address, uint64_t bytes) = 0;
+  /// The runtime has stored a call's result for the block in hand, at a generic address.
+  virtual void answered(uint64_t pointer, uint64_t bytes) = 0;
 
   virtual void submitted(const TaskPtr& task, std::span<const TaskPtr> after) = 0;
   /// This thread of the block in hand queues a task that need not wait for its grid's end.

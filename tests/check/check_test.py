@@ -75,6 +75,10 @@ class CheckTest(HeddleTest):
         source = Path(__file__).with_name("waiting_parent.cu")
         self.assertEqual(self.findings("--gpu", "k20c", source), [])
 
+    def test_a_kernels_cuda_malloc_is_followed(self) -> None:
+        source = Path(__file__).with_name("device_runtime.cu")
+        self.assertEqual(self.findings("--leaks", source), [])
+
     def test_run_reports_a_kernel_that_spins_for_ever(self) -> None:
         for threads in ("1", "3"):
             result = self.heddle("run", "--threads", threads, BUGS, "lock_deadlock")
