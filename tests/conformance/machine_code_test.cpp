@@ -18,17 +18,16 @@ constexpr std::string_view beyondSass[] = {"suq.", "%reserved_smem_offset_end",
 class MachineCode : public testing::TestWithParam<Family> {};
 
 TEST_P(MachineCode, FromPtxasMatchesTheHardware) {
+  // A thinner sample still, since nvdisasm takes a third of a second to start.
   replay(
-      GetParam().name, thinner(GetParam().stride), Spread::Varying,
+      GetParam().name, 3 * thinner(GetParam().stride), Spread::Varying,
       [](const std::string& ptx) { return sass::assemblePtx(ptx, hopper, ""); }, beyondSass);
 }
 
 TEST_P(MachineCode, FromOurAssemblerMatchesTheHardware) {
-  // A thinner sample still, since nvdisasm takes a third of a second to start.
-  replay(
-      GetParam().name, 3 * thinner(GetParam().stride), Spread::Varying, [](const std::string& ptx) {
-        return assembler::writeCubin(assembler::assemble(ptx::parse(ptx, "forms.ptx"), {hopper}));
-      });
+  replay(GetParam().name, thinner(GetParam().stride), Spread::Varying, [](const std::string& ptx) {
+    return assembler::writeCubin(assembler::assemble(ptx::parse(ptx, "forms.ptx"), {hopper}));
+  });
 }
 
 INSTANTIATE_TEST_SUITE_P(Replayed, MachineCode, testing::ValuesIn(families),
