@@ -26,6 +26,7 @@ public:
     object_.architecture = cubin_.realArchitecture();
     object_.module.target = cubin_.virtualVersion();
     object_.module.sharedStart = object_.reservedSharedBytes();
+    object_.module.addsOwnRanks = true;
     for (size_t section = 0; section < file_.sectionCount(); ++section) readSection(section);
     for (uint32_t symbol = 0; symbol < table_.symbols.size(); ++symbol)
       if (ELF64_ST_TYPE(table_.symbols[symbol].st_info) == STT_FUNC) addFunction(symbol);

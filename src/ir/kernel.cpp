@@ -76,8 +76,7 @@ private:
   }
 
   void renumber(const Function& code, Instruction& instruction) {
-    // Machine code adds the rank itself.
-    addsRanks_ |= seesRanks(instruction) && !module_.sharedStart;
+    addsRanks_ |= seesRanks(instruction) && !module_.addsOwnRanks;
     if (instruction.op == Op::Call) instruction.index = routineOf(instruction.index);
     if (instruction.op == Op::CallIndirect) addIndirectTargets(code, instruction);
     if (instruction.op == Op::FunctionAddress)

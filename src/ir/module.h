@@ -62,6 +62,7 @@ struct Module {
   unsigned addressBits = 64;
   /// Where shared variables start, if machine code has fixed that; otherwise the board decides.
   std::optional<uint32_t> sharedStart;
+  bool addsOwnRanks = false; ///< To the addresses of shared variables, as NVIDIA's code does.
   std::vector<std::string> files{""};
   std::vector<Variable> variables;
   std::vector<Declaration> functions;

@@ -47,6 +47,11 @@ class Programs(HeddleTest):
                     self.assertEqual(result.returncode, 0, result.stderr)
                     self.assert_matches(result.stdout, recording.read_text())
 
+    def test_a_callees_shared_addresses_have_their_blocks_rank(self) -> None:
+        source = Path(__file__).with_name("ranked_callee.cu")
+        result = self.heddle("run", source, env={"HEDDLE_ASSEMBLE": "sm_90"})
+        self.assertEqual((result.stdout, result.stderr), ("11\n", ""))
+
     def test_do_run_from_machine_code(self) -> None:
         result = self.heddle("run", built / "workloads/warp_topk", env={"HEDDLE_ASSEMBLE": "sm_20"})
         self.assertIn("sm_20 has no instruction for SHFL", result.stderr)
