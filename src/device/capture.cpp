@@ -67,7 +67,10 @@ void Capture::changeFrontier(Stream& stream, const Frontier& nodes, bool keepsOl
   const std::lock_guard lock(orderMutex());
   require(stream.capture_ != nullptr, cudaErrorIllegalState);
   stream.capture_->requireValid();
-  if (!keepsOld) stream.frontier_.clear();
+  stream.capture_->extend(stream, nodes);
+  if (keepsOld) return;
+  // Only now are the nodes known to be good.
+  stream.frontier_.clear();
   stream.capture_->extend(stream, nodes);
 }
 
