@@ -72,6 +72,7 @@ class Stored(HeddleTest):
         elif FIXED.fullmatch(key):
             self.assertEqual(new, old, key)
         elif isinstance(old, list) and isinstance(new, list):
+            self.assertTrue(new or not old, key)
             for new_item, old_item in zip(new[:1], old[:1], strict=False):
                 self.assert_extends(new_item, old_item, key)
         elif not {type(new), type(old)} <= {int, float}:
