@@ -95,6 +95,7 @@ public:
   bool seemsDone(const Task& task) override;
   void awaited(const Task& task) override;
   void transferred(const Task& task, void* to, const void* from, uint64_t bytes) override;
+  void flagged(const Task& task, uint64_t address, uint64_t bytes) override;
 
   std::shared_ptr<const jit::Program> compile(const ir::Module& module, uint32_t index,
                                               const jit::Specialisation&) override;
@@ -280,13 +281,8 @@ void Checker::awaited(const Task& task) {
 Region* Checker::noteTransfer(const Note& note, Span span, bool isWrite, const void* source) {
   Region* region = run_.regions.holding(span.begin, span.end - span.begin);
   if (!region) return nullptr;
-  const Transfer transfer{note.moment, note.call, span, isWrite};
-  if (transfer.isOfFlag()) {
-    // Whoever waits for the flag learns of all before it, and the host may be polling.
-    if (region->isHostMemory()) run_.streams.tellHost(note.clock);
-  } else {
-    compareWithDevice(run_, *region, transfer, note.clock, Kind::StreamRace, source);
-  }
+  const Transfer transfer{note.moment, note.call, span, isWrite, isWrite && !source};
+  compareWithDevice(run_, *region, transfer, note.clock, Kind::StreamRace, source);
   run_.regions.noteTransfer(*region, transfer, run_.streams.host());
   return region;
 }
@@ -303,6 +299,22 @@ void Checker::transferred(const Task& task, void* to, const void* from, uint64_t
     destination->inheritWritten(written, *origin, source);
   else if (destination)
     destination->markWritten(written);
+}
+
+void Checker::flagged(const Task& task, uint64_t address, uint64_t bytes) {
+  const std::lock_guard lock(run_.mutex);
+  Region* region = run_.regions.holding(address, bytes);
+  if (!region) return;
+  const Note& note = run_.streams.noteOf(task);
+  // Whoever waits for the flag learns of all before it, and the host may be polling.
+  if (region->isHostMemory()) run_.streams.tellHost(note.clock);
+  const Transfer flag{.moment = note.moment,
+                      .call = note.call,
+                      .span = {address, address + bytes},
+                      .isWrite = true,
+                      .isOfFlag = true};
+  run_.regions.noteTransfer(*region, flag, run_.streams.host());
+  region->markWritten(flag.span);
 }
 
 std::shared_ptr<const jit::Program> Checker::compile(const ir::Module& module, uint32_t index,

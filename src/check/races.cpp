@@ -199,16 +199,13 @@ struct TransferComparison {
   }
 
   void withTransfers() const {
-    const auto isFill = [](const Transfer& one) {
-      return std::strstr(one.call.function, "Memset") != nullptr;
-    };
     for (const Transfer& earlier : region.transfers) {
       if (earlier.moment == transfer.moment && earlier.isWrite != transfer.isWrite &&
           earlier.span.overlaps(transfer.span))
         reportOverlap(std::max(earlier.span.begin, transfer.span.begin));
       if (!earlier.span.overlaps(transfer.span) || clock.follows(earlier.moment) ||
-          earlier.isOfFlag() || !(earlier.isWrite || transfer.isWrite) ||
-          (isFill(earlier) && isFill(transfer)) || (earlier.isWrite && !changes(earlier.span)))
+          earlier.isOfFlag || !(earlier.isWrite || transfer.isWrite) ||
+          (earlier.isFill && transfer.isFill) || (earlier.isWrite && !changes(earlier.span)))
         continue;
       report(std::max(earlier.span.begin, transfer.span.begin), earlier.call.identity(),
              earlier.event());

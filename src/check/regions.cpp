@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstring>
 
 namespace heddle::check {
 namespace {
@@ -31,10 +30,6 @@ bool startsUnwritten(const Allocation& allocation, std::string_view function) {
 
 Event Transfer::event() const {
   return call.event(fmt::format("{} by {}", isWrite ? "write" : "read", call.function));
-}
-
-bool Transfer::isOfFlag() const {
-  return std::strstr(call.function, "WriteValue") || std::strstr(call.function, "BatchMemOp");
 }
 
 void Region::markWritten(Span span) {

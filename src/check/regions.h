@@ -25,11 +25,10 @@ struct Transfer {
   Moment moment;
   HostCall call;
   Span span;
-  bool isWrite = false;
+  bool isWrite = false, isFill = false;
+  bool isOfFlag = false; ///< A stream's memory operation makes it.
 
   Event event() const;
-  /// Whether a stream's memory operation makes it.
-  bool isOfFlag() const;
 };
 
 /// An allocation, live or freed, and what has been done to it.

@@ -2,6 +2,7 @@
 #include "cuda/stream_memory.h"
 
 #include "cuda/entry.h"
+#include "device/observer.h"
 
 namespace heddle::cuda {
 namespace {
@@ -9,7 +10,8 @@ namespace {
 using Step = CUstreamBatchMemOpParams;
 
 template <class T>
-bool write(CUdeviceptr address, T value) {
+bool write(const device::Task& task, CUdeviceptr address, T value) {
+  if (device::Observer::current) device::Observer::current->flagged(task, address, sizeof value);
   std::atomic_ref(*pointerTo<T>(address)).store(value);
   return true;
 }
@@ -23,14 +25,14 @@ bool holds(CUdeviceptr address, T value, unsigned test) {
   return static_cast<std::make_signed_t<T>>(now - value) >= 0;
 }
 
-bool perform(const Step& step) {
+bool perform(const device::Task& task, const Step& step) {
   const auto& wait = step.waitValue;
   const auto& store = step.writeValue;
   switch (step.operation) {
   case CU_STREAM_MEM_OP_WAIT_VALUE_32: return holds(wait.address, wait.value, wait.flags);
   case CU_STREAM_MEM_OP_WAIT_VALUE_64: return holds(wait.address, wait.value64, wait.flags);
-  case CU_STREAM_MEM_OP_WRITE_VALUE_32: return write(store.address, store.value);
-  case CU_STREAM_MEM_OP_WRITE_VALUE_64: return write(store.address, store.value64);
+  case CU_STREAM_MEM_OP_WRITE_VALUE_32: return write(task, store.address, store.value);
+  case CU_STREAM_MEM_OP_WRITE_VALUE_64: return write(task, store.address, store.value64);
   default: return true; // Every step is a barrier already.
   }
 }
@@ -53,8 +55,8 @@ void enqueue(CUstream stream, Step step) { api::cuStreamBatchMemOp_v2(stream, 1,
 
 } // namespace
 
-bool MemorySteps::operator()() {
-  while (next < steps.size() && perform(steps[next])) next++;
+bool MemorySteps::operator()(const device::Task& task) {
+  while (next < steps.size() && perform(task, steps[next])) next++;
   return next == steps.size();
 }
 

@@ -8,7 +8,7 @@ namespace heddle::cuda {
 /// The target of a `Poll` that writes words and waits on them, in order.
 struct MemorySteps {
   /// Goes on as far as it can, and returns whether that is to the end.
-  bool operator()();
+  bool operator()(const device::Task& task);
 
   std::vector<CUstreamBatchMemOpParams> steps;
   size_t next = 0; ///< Each execution has a copy of its own.

@@ -10,7 +10,7 @@ namespace heddle::device {
 Event::Recording Event::recording() const {
   const std::lock_guard lock(mutex_);
   if (!counters_ || counters_->happened >= counters_->recorded) return recording_;
-  const Poll poll{[counters = counters_, last = counters_->recorded.load()] {
+  const Poll poll{[counters = counters_, last = counters_->recorded.load()](const Task&) {
     return counters->happened >= last;
   }};
   const TaskPtr polling = makeTask(poll, context_);
@@ -24,7 +24,7 @@ void Event::setRecording(Recording recording) {
   const std::lock_guard lock(mutex_);
   std::swap(recording_, recording);
   if (!counters_ || !recording_.task) return;
-  const Poll announce{[counters = counters_, own = ++counters_->recorded] {
+  const Poll announce{[counters = counters_, own = ++counters_->recorded](const Task&) {
     uint64_t seen = counters->happened;
     return seen >= own || counters->happened.compare_exchange_strong(seen, own);
   }};

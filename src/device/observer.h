@@ -52,6 +52,8 @@ public:
   virtual void awaited(const Task& task) = 0;
   /// A copy is about to move these bytes, or with a null `from` a fill to set them.
   virtual void transferred(const Task& task, void* to, const void* from, uint64_t bytes) = 0;
+  /// A stream's memory operation is about to write this word.
+  virtual void flagged(const Task& task, uint64_t address, uint64_t bytes) = 0;
 
   /// In place of `jit::compile`, for kernel `index` of `module`.
   virtual std::shared_ptr<const jit::Program> compile(const ir::Module& module, uint32_t index,

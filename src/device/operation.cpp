@@ -40,7 +40,7 @@ private:
     const PollTask& task;
   };
 
-  bool isOver() const { return context_.fault() || poll_.isSatisfied(); }
+  bool isOver() const { return context_.fault() || poll_.isSatisfied(*this); }
   std::unique_ptr<Suspended> run(uint64_t, uint64_t, unsigned) override {
     return isOver() ? nullptr : std::make_unique<Retry>(*this);
   }

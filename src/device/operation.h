@@ -68,9 +68,9 @@ struct HostCall {
   std::function<void(cudaError_t)> call;
 };
 
-/// Waits until memory satisfies a condition, which is tested again and again.
+/// Waits until memory satisfies a condition, which its task tests again and again.
 struct Poll {
-  std::function<bool()> isSatisfied;
+  std::function<bool(const Task&)> isSatisfied;
 };
 
 /// What a stream or a graph's node can do. It may be run any number of times.

@@ -79,6 +79,9 @@ class CheckTest(HeddleTest):
         source = Path(__file__).with_name("device_runtime.cu")
         self.assertEqual(self.findings("--leaks", source), [])
 
+    def test_streams_meet_at_words_that_they_write(self) -> None:
+        self.assertEqual(self.findings(Path(__file__).with_name("stream_flags.cu")), [])
+
     def test_run_reports_a_kernel_that_spins_for_ever(self) -> None:
         for threads in ("1", "3"):
             result = self.heddle("run", "--threads", threads, BUGS, "lock_deadlock")

@@ -249,7 +249,7 @@ protected:
 
   std::shared_ptr<Stream> heldStream() {
     auto stream = context.makeStream(Stream::Kind::NonBlocking);
-    stream->enqueue(Poll{[this] { return isOpen.load(); }});
+    stream->enqueue(Poll{[this](const Task&) { return isOpen.load(); }});
     return stream;
   }
 
