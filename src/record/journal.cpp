@@ -31,11 +31,10 @@ auto fieldsOf(Self& tally) {
 HEDDLE_FIELDS(InstructionCounters, counts, states, cyclesCaused)
 HEDDLE_FIELDS(Instruction, text, opClass, kind, function, location, target, ptxLine)
 HEDDLE_FIELDS(Kernel, name, symbol, isSass, virtualTarget, realTarget, ptx, registers,
-              staticSharedBytes, stackBytes, spillStoreBytes, spillLoadBytes, functions, files,
-              inlineSites, instructions, counters)
+              staticSharedBytes, stackBytes, functions, files, inlineSites, instructions, counters)
 HEDDLE_FIELDS(Issue::Wait, state, cycles)
-HEDDLE_FIELDS(Issue, cycle, done, block, instruction, lanes, warp, warpInBlock, scheduler, unit,
-              group, busyCycles, waits)
+HEDDLE_FIELDS(Issue, cycle, done, block, instruction, lanes, warp, scheduler, unit, group,
+              busyCycles, waits)
 HEDDLE_FIELDS(Launch, kernel, number, device, stream, grid, block, dynamicSharedBytes, occupancy,
               wasFlushed, submitted, start, end, smActiveCycles, states, counts, traffic,
               unitCycles, dataPathCycles, channelBytes, firstIssue, pipeline)

@@ -30,7 +30,6 @@ struct Kernel {
   uint32_t virtualTarget = 0, realTarget = 0; ///< As 10 * major + minor.
   uint32_t ptx = 0;                           ///< An index into `Profile::ptx`.
   uint32_t registers = 0, staticSharedBytes = 0, stackBytes = 0;
-  uint32_t spillStoreBytes = 0, spillLoadBytes = 0;
   std::vector<std::string> functions; ///< The kernel's symbol, then those of what it calls.
   std::vector<std::string> files;
   std::vector<ir::Location> inlineSites;
@@ -50,7 +49,7 @@ struct Issue {
   uint64_t block = 0;
   uint32_t instruction = 0, lanes = 0;
   uint32_t warp = 0; ///< Its slot in the SM.
-  uint32_t warpInBlock = 0, scheduler = 0;
+  uint32_t scheduler = 0;
   arch::Unit unit = arch::Unit::Core;
   uint32_t group = 0, busyCycles = 0; ///< Which of the unit's lane groups it holds, and how long.
   std::vector<Wait> waits;            ///< What the warp did since it last issued, in order.

@@ -54,8 +54,6 @@ Kernel::Kernel(assembler::Cubin cubin, uint32_t index, const arch::Board& board,
   listing.registers = usage.registers;
   listing.staticSharedBytes = probed.staticSharedBytes;
   listing.stackBytes = usage.stackBytes;
-  listing.spillStoreBytes = usage.spillStoreBytes;
-  listing.spillLoadBytes = usage.spillLoadBytes;
 }
 
 void Kernel::list(const assembler::Code& code, std::span<const Decoded> decoded) {

@@ -69,7 +69,6 @@ record::Issue* Sm::trace(const Warp& warp) {
                                                           .instruction = warp.next->index,
                                                           .lanes = warp.lanes,
                                                           .warp = warp.number,
-                                                          .warpInBlock = warp.numberInBlock,
                                                           .scheduler = warp.scheduler->number});
 }
 
