@@ -100,19 +100,10 @@ std::optional<Access> accessOf(const Step& step) {
 
 Kind kindOf(const Access& access) {
   if (info(access.operation.op).family == ir::Family::Texture) return Kind::Texture;
-  const bool loads = access.use == Use::Load, stores = access.use == Use::Store;
   if (access.isBulk()) return Kind::Other;
   if (access.use == Use::AsyncCopy)
     return access.operation.op == Op::AsyncCopy ? Kind::GlobalLoad : Kind::SharedStore;
-  switch (access.operation.space) {
-  case Space::Const:
-  case Space::Param: return Kind::Constant;
-  case Space::Cluster:
-  case Space::Shared:
-    return loads ? Kind::SharedLoad : stores ? Kind::SharedStore : Kind::SharedAtomic;
-  case Space::Local: return loads ? Kind::LocalLoad : Kind::LocalStore;
-  default: return loads ? Kind::GlobalLoad : stores ? Kind::GlobalStore : Kind::GlobalAtomic;
-  }
+  return kindOf(access.use, access.operation.space);
 }
 
 Kind kindOf(const Instruction& instruction) {

@@ -5,11 +5,27 @@
 // What a machine instruction is, on any board.
 namespace heddle::timing {
 
+/// The step that says what an instruction is: its access or other effect, or else its last.
+const assembler::Step* mainStep(const assembler::Instruction& instruction);
+
 bool readsConstant(const assembler::Step& step);
 /// Where an operand lies in the constant banks: the parameters in the first, then the variables.
 uint32_t constantAddress(const assembler::Instruction& instruction);
 
 std::optional<Access> accessOf(const assembler::Step& step);
+/// Of a load, store or atomic that goes to `space`.
+constexpr record::Kind kindOf(Access::Use use, ir::Space space) {
+  using enum record::Kind;
+  const bool loads = use == Access::Use::Load, stores = use == Access::Use::Store;
+  switch (space) {
+  case ir::Space::Const:
+  case ir::Space::Param: return Constant;
+  case ir::Space::Cluster:
+  case ir::Space::Shared: return loads ? SharedLoad : stores ? SharedStore : SharedAtomic;
+  case ir::Space::Local: return loads ? LocalLoad : LocalStore;
+  default: return loads ? GlobalLoad : stores ? GlobalStore : GlobalAtomic;
+  }
+}
 record::Kind kindOf(const Access& access);
 record::Kind kindOf(const assembler::Instruction& instruction);
 

@@ -117,9 +117,6 @@ struct Decoded {
   bool isQueued() const { return role == Role::Access || role == Role::Relay; }
 };
 
-/// The step that says what an instruction is: its access or other effect, or else its last.
-const assembler::Step* mainStep(const assembler::Instruction& instruction);
-
 /// Works out one instruction after another, and gathers their tables.
 class Decoder {
 public:

@@ -1,6 +1,7 @@
 #include "timing/code/probes.h"
 
 #include "ir/texture.h"
+#include "timing/code/classify.h"
 
 namespace heddle::timing {
 

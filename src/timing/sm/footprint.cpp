@@ -4,6 +4,7 @@
 #include "ir/texture.h"
 #include "jit/runtime/context.h"
 #include "jit/texture.h"
+#include "timing/code/classify.h"
 #include "timing/sm/boxes.h"
 #include "timing/sm/coalescer.h"
 
@@ -130,7 +131,6 @@ void FootprintFinder::add(Space space, const LaneAddresses& addresses) {
 }
 
 void FootprintFinder::addGeneric(const LaneAddresses& addresses) {
-  const bool loads = access_->use == Use::Load;
   LaneAddresses global = addresses;
   for (uint32_t rest = addresses.lanes; rest != 0;) {
     const unsigned addressBits = grid_.kernel->probed.addressBits;
@@ -151,13 +151,8 @@ void FootprintFinder::addGeneric(const LaneAddresses& addresses) {
     global.lanes &= ~inside.lanes;
     // Parameters are as near as shared memory.
     space == Space::Local ? addLocal(inside) : addShared(inside);
-    if (global.lanes != 0) continue;
-    if (space == Space::Local)
-      footprint_.kind = loads ? Kind::LocalLoad : Kind::LocalStore;
-    else
-      footprint_.kind = isAtomic() ? Kind::SharedAtomic
-                        : loads    ? Kind::SharedLoad
-                                   : Kind::SharedStore;
+    if (global.lanes == 0)
+      footprint_.kind = kindOf(access_->use, space == Space::Local ? space : Space::Shared);
   }
   if (global.lanes != 0) addGlobal(global);
 }
