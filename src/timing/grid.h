@@ -18,6 +18,11 @@ struct alignas(hostLineBytes) Ledger {
   Cycle lastActivity = 0;
   std::function<bool(uint64_t address)> isOnHost; ///< Its own copy of the grid's.
 
+  /// Adds to an access's own count, and to that of the `kind` that it turned out to be.
+  void count(const Decoded& instruction, record::Kind kind, record::Count which, uint64_t amount) {
+    instructions[instruction.index].counts[which] += amount;
+    counts[static_cast<size_t>(kind)][which] += amount;
+  }
   void noteActivity(Cycle cycle) { lastActivity = std::max(lastActivity, cycle); }
 };
 

@@ -300,11 +300,8 @@ Cycle Sm::readConstants(Warp& warp, const Event& detail) {
   for (const Transaction& read : std::span(warp.transactions).subspan(detail.value, passes))
     arrival = std::max(arrival, lookUp(uncore_.constants, number_, read.line, now_, ledger,
                                        Traffic::ConstantLookups, Traffic::ConstantHits));
-  for (record::Counts* counts : {&ledger.instructions[warp.next->index].counts,
-                                 &ledger.counts[static_cast<size_t>(record::Kind::Constant)]}) {
-    (*counts)[Count::Passes] += passes;
-    (*counts)[Count::Conflicts] += passes - 1;
-  }
+  ledger.count(*warp.next, record::Kind::Constant, Count::Passes, passes);
+  ledger.count(*warp.next, record::Kind::Constant, Count::Conflicts, passes - 1);
   return arrival;
 }
 

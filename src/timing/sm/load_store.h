@@ -98,9 +98,7 @@ private:
   }
   Ledger& ledgerOf(Grid& grid) const { return grid.ledgers[thread_]; }
   void count(const Request& request, record::Count which, uint64_t amount) const {
-    Ledger& ledger = ledgerOf(*request.grid);
-    ledger.instructions[request.instruction->index].counts[which] += amount;
-    ledger.counts[static_cast<size_t>(request.footprint.kind)][which] += amount;
+    ledgerOf(*request.grid).count(*request.instruction, request.footprint.kind, which, amount);
   }
 
   // The queues and the data path: load_store.cpp.
