@@ -36,10 +36,11 @@ bool waitsForChildren(const Work& work) {
   return work.launch && work.launch->launch().function->calls("cudaDeviceSynchronize");
 }
 
+bool isOnDevice(const std::optional<device::Allocation>& allocation) {
+  return allocation && allocation->kind != device::MemoryKind::Pinned;
+}
+
 record::Transfer describe(const device::Movement& movement) {
-  const auto isOnDevice = [](const std::optional<device::Allocation>& allocation) {
-    return allocation && allocation->kind != device::MemoryKind::Pinned;
-  };
   const bool to = isOnDevice(movement.to), from = isOnDevice(movement.from);
   Direction direction = to ? Direction::ToDevice : from ? Direction::ToHost : Direction::OnHost;
   if (to && from)
@@ -87,7 +88,8 @@ private:
   // On the simulator's thread.
   void simulate();
   bool isWanted() const;
-  Cycle nextEvent() const;
+  Cycle nextTimer() const { return timers_.empty() ? never : timers_.begin()->first; }
+  Cycle nextEvent() const { return std::min(nextTimer(), gpus_.nextEvent()); }
   void step();
   void endLaunches(const std::vector<Gpus::Ending>& endings);
   template <class Action>
@@ -219,8 +221,7 @@ void Timeline::route(Work& work, std::span<const TaskPtr> after) {
     transfer.stream = work.stream;
     transfer.submitted = work.submitted;
     work.engine = &engines_[transfer.device][transfer.engine];
-    if (movement->to && movement->to->kind != device::MemoryKind::Pinned &&
-        movement->to->device == transfer.device)
+    if (isOnDevice(movement->to) && movement->to->device == transfer.device)
       work.writesAt = movement->address - memory_.base(transfer.device);
     work.needsWholeEngine = board_.copyEngines == 0;
   }
@@ -250,10 +251,6 @@ auto Timeline::unlocked(Action action) {
 }
 
 bool Timeline::isWanted() const { return !pending_.empty() && (runsAlone_ || !demands_.empty()); }
-
-Cycle Timeline::nextEvent() const {
-  return std::min(timers_.empty() ? never : timers_.begin()->first, gpus_.nextEvent());
-}
 
 void Timeline::simulate() try {
   const device::DefaultFloatMode floatMode;
@@ -289,7 +286,7 @@ void Timeline::step() {
   now_ = std::max(now_, next);
   if (const auto first = timers_.begin(); first != timers_.end() && first->first <= now_)
     return timers_.extract(first).mapped()();
-  const Cycle until = std::min(timers_.empty() ? never : timers_.begin()->first, gpus_.reach(now_));
+  const Cycle until = std::min(nextTimer(), gpus_.reach(now_));
   endLaunches(gpus_.run(now_, until));
   now_ = until;
 }
