@@ -48,6 +48,7 @@ struct Launches::Code {
   uint32_t number = 0; ///< In the journal.
   uint64_t address = 0;
   bool hasRun = false, hasFailed = false;
+  bool wasRefused = false; ///< The user has been told of a launch that cannot be timed.
 };
 
 Launches::Launches(device::System& system, const record::Options& options, record::Journal& journal)
@@ -114,17 +115,25 @@ std::unique_ptr<timing::Grid> Launches::prepare(device::Grid& task) {
   record.block = launch.block;
   record.dynamicSharedBytes = launch.dynamicSharedBytes;
   record.device = task.context().device().ordinal();
+  const auto refuse = [&](std::string_view reason) {
+    if (!std::exchange(code.wasRefused, true))
+      say("cannot time {}, which runs untimed: {}", device::demangle(function.declaration().name),
+          reason);
+    return nullptr;
+  };
   try {
     if (function.calls("cudaDeviceSynchronize")) fail("it waits for its children");
     if (!code.kernel) load(code, function);
     grid->kernel = &*code.kernel;
     planOccupancy(*grid, system_.board().chip, function.preferredCarveout());
+    // Launches of another shape may still fit.
     if (record.occupancy.blocks == 0)
-      fail("with the {} registers of its machine code, a block of {} threads fits on no SM",
-           code.kernel->usage.registers, launch.block.volume());
+      return refuse(fmt::format(
+          "with the {} registers of its machine code, a block of {} threads fits on no SM",
+          code.kernel->usage.registers, launch.block.volume()));
     grid->clusterBlocks = device::clusterOf(launch).value_or(Dim3{0}).volume();
     if (grid->clusterBlocks > system_.board().smCount)
-      fail("a cluster of {} blocks needs as many SMs", grid->clusterBlocks);
+      return refuse(fmt::format("a cluster of {} blocks needs as many SMs", grid->clusterBlocks));
     const auto specialisation = device::specialisationOf(launch);
     auto program = std::ranges::find_if(
         code.programs, [&](const auto& made) { return made.first == specialisation; });
@@ -133,10 +142,8 @@ std::unique_ptr<timing::Grid> Launches::prepare(device::Grid& task) {
                                       jit::compile(code.kernel->probed, specialisation));
     grid->program = program->second;
   } catch (const Error& error) {
-    say("cannot time {}, which runs untimed: {}", device::demangle(function.declaration().name),
-        error.what());
     code.hasFailed = true;
-    return nullptr;
+    return refuse(error.what());
   }
 
   if (!std::exchange(code.hasRun, true)) {

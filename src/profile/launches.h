@@ -19,7 +19,8 @@ public:
 
   /// For each launch, in order.
   bool choose(const device::Grid& task);
-  /// Assembles and compiles its kernel if need be. If that fails it says why, once, and gives null.
+  /// Assembles and compiles its kernel if need be. If that fails, or the launch does not fit
+  /// the board, it gives null, and says why once for each kernel.
   std::unique_ptr<timing::Grid> prepare(device::Grid& task);
 
 private:

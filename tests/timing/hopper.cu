@@ -105,6 +105,13 @@ void fetchTexels(float* data) {
   for (const int threads : {32, 1024}) fetch<<<1, threads>>>(data, texture);
 }
 
+void launchInClusters(unsigned* data, unsigned blocks) {
+  cudaLaunchAttribute cluster{cudaLaunchAttributeClusterDimension};
+  cluster.val.clusterDim = {blocks, 1, 1};
+  const cudaLaunchConfig_t configuration{blocks, 32, 0, nullptr, &cluster, 1};
+  cudaLaunchKernelEx(&configuration, store, data, 1);
+}
+
 int main(int count, char** arguments) {
   unsigned* data = nullptr;
   cudaMalloc(&data, words * sizeof *data);
@@ -117,6 +124,8 @@ int main(int count, char** arguments) {
     if (word == "together") leaveLoop<<<1, 32>>>(data, 31);
     if (word == "apart") leaveLoop<<<1, 32>>>(data, 0);
     if (word == "neighbours") neighbours<<<4, 32>>>(data);
+    if (word == "pair") launchInClusters(data, 2);
+    if (word == "four") launchInClusters(data, 4);
     if (word == "bulk") bulk<<<1, 1>>>(data);
     if (word == "products") products<<<1, 128>>>(reinterpret_cast<float*>(data));
     if (word == "texels") fetchTexels(reinterpret_cast<float*>(data));

@@ -52,6 +52,11 @@ class Hopper(HeddleTest):
         self.assertLess(own, 60)
         self.assertAlmostEqual(other, 225, delta=25)
 
+    def test_a_launch_that_does_not_fit_leaves_the_kernels_others_timed(self) -> None:
+        self.readings("four pair four", "--set", "sm_count=2")
+        launches = json.loads((self.folder / "out.json").read_text())["launches"]
+        self.assertEqual([launch["grid"] for launch in launches], [[2, 1, 1]])
+
     def test_an_mbarrier_waits_for_its_bulk_copy(self) -> None:
         line, tile = self.readings("bulk")
         self.assertGreater(line, 272)  # A hit in L2.
