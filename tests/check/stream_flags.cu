@@ -1,3 +1,4 @@
+// nvcc: -lcuda
 // Streams that meet at words of memory, in and out of a graph. None of it is a finding.
 #include <cuda.h>
 
