@@ -10,6 +10,8 @@ using Progress = jit::Executor::Progress;
 
 namespace {
 
+constexpr uint64_t longestSleepNs = 1'000'000; ///< By the PTX manual's `nanosleep`.
+
 bool isLive(const Warp* warp) { return warp && warp->phase != Warp::Phase::Draining; }
 
 unsigned countDistinct(const jit::NativeCall& call) {
@@ -168,7 +170,7 @@ void Block::noteOperands(Warp& warp, Event event, const jit::NativeCall& call) c
   const Decoded& instruction = grid->kernel->instructions[event.instruction];
   const uint64_t operand = call.sources[0][std::countr_zero(call.mask)];
   if (instruction.role == Role::Sleep) {
-    event.value = operand;
+    event.value = std::min(operand, longestSleepNs);
   } else if (instruction.role == Role::Match) {
     event.value = countDistinct(call);
   } else {
