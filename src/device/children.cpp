@@ -14,7 +14,7 @@ constexpr uint64_t perThreadStream = 2, tailStream = 3, fireAndForgetStream = 4;
 
 TaskPtr submitFor(const Task::Shape& parent, TaskPtr task, std::span<const TaskPtr> after) {
   task->shape.priority = parent.priority;
-  task->shape.lane = parent.lane;
+  task->shape.stream = parent.stream;
   task->shape.isInGraph = true; // It passes through no queue of the host's.
   System::get().scheduler().submit(task, after);
   return task;

@@ -114,7 +114,7 @@ struct Executable::Plan {
 /// Turns plans into tasks.
 struct Executable::Submission {
   int priority;
-  const void* lane;
+  uint64_t stream;
   bool usesNodePriorities;
   GraphEnvironment* environment; ///< Null if no kernel needs one.
 
@@ -125,7 +125,7 @@ struct Executable::Submission {
   TaskPtr submit(TaskPtr task, std::span<const TaskPtr> after,
                  std::optional<int> ownPriority = {}) const {
     task->shape.priority = usesNodePriorities ? ownPriority.value_or(priority) : priority;
-    task->shape.lane = lane;
+    task->shape.stream = stream;
     task->shape.isInGraph = true;
     System::get().scheduler().submit(task, after);
     return task;
@@ -251,7 +251,8 @@ TaskPtr Executable::submit(const Submission& submission, TaskPtr start) const {
 }
 
 TaskPtr Executable::submitIn(GraphEnvironment& environment) const {
-  return submit({environment.shape.priority, environment.shape.lane, false, &environment}, nullptr);
+  return submit({environment.shape.priority, environment.shape.stream, false, &environment},
+                nullptr);
 }
 
 void Executable::launch(Stream& stream) {
@@ -266,7 +267,7 @@ void Executable::launch(Stream& stream) {
 
   const auto environment =
       needsEnvironment ? std::make_shared<GraphEnvironment>(shared_from_this()) : nullptr;
-  const Submission submission{stream.priority(), &stream,
+  const Submission submission{stream.priority(), stream.id(),
                               (flags_ & cudaGraphInstantiateFlagUseNodePriority) != 0,
                               environment.get()};
   stream.submitGroup([&](const TaskPtr& previous) {

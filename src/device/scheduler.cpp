@@ -95,15 +95,15 @@ void Scheduler::hurry() {
 
 bool Scheduler::isInUserCode() { return runsUserCode; }
 
-TaskPtr Scheduler::pick(const Worker& worker, const void* lane) {
-  // Kernels that launch kernels make long queues, which a search for the lane must not walk.
+TaskPtr Scheduler::pick(const Worker& worker, uint64_t stream) {
+  // Kernels that launch kernels make long queues, which a search for the stream must not walk.
   constexpr unsigned mostCandidates = 16;
   const std::lock_guard lock(mutex_);
   const TaskPtr* first = nullptr;
   unsigned candidates = 0;
   for (const TaskPtr& task : active_) {
     if (task->isFullyClaimed_ || !worker.hasRoomFor(*task)) continue;
-    if (!lane || task->shape.lane == lane) return task;
+    if (!stream || task->shape.stream == stream) return task;
     if (!first) first = &task;
     if (++candidates == mostCandidates) break;
   }

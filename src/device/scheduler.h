@@ -47,8 +47,8 @@ private:
   bool isStopping() const { return isStopping_; }
   bool isHostAsleep() const { return sleepingHosts_ > 0; }
   bool isSeatWanted() const { return askingHosts_ > 0; }
-  /// The most urgent task with parts left for `worker`. Those of `lane` go before all others.
-  TaskPtr pick(const Worker& worker, const void* lane);
+  /// The most urgent task with parts left for `worker`. Those of `stream` go before all others.
+  TaskPtr pick(const Worker& worker, uint64_t stream);
   /// Of all the workers. Empty if one of them could start on some parts.
   std::vector<Pulse> pulses();
   void countFinished(const TaskPtr& task, uint64_t parts);

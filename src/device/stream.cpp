@@ -143,7 +143,7 @@ void Stream::submitLocked(const TaskPtr& task, const TaskPtr& alsoAfter) {
   if (alsoAfter) others.push_back(alsoAfter);
   const TaskPtr previous = std::exchange(last_, task);
   if (!others.empty()) others.push_back(previous);
-  task->shape.lane = this;
+  task->shape.stream = id_;
   System::get().scheduler().submit(task, others.empty() ? std::span(&previous, 1)
                                                         : std::span<const TaskPtr>(others));
 }

@@ -18,10 +18,10 @@ public:
     /// If parts may wait for each other, how many must be able to be under way at once. They then
     /// start one at a time and in order.
     uint64_t residentParts = 0;
-    int priority = 0;           ///< Lower runs first.
-    bool runsUserCode = false;  ///< Its one part may block, so it must not hold up a worker.
-    bool isInGraph = false;     ///< The host queued it with others, in one call.
-    const void* lane = nullptr; ///< Shared by the tasks of one stream.
+    int priority = 0;          ///< Lower runs first.
+    bool runsUserCode = false; ///< Its one part may block, so it must not hold up a worker.
+    bool isInGraph = false;    ///< The host queued it with others, in one call.
+    uint64_t stream = 0;       ///< The id of the stream that it came from.
     /// The nanoseconds that a part of such a task last took, or 0. The workers keep it up to date.
     std::atomic<uint64_t>* partTime = nullptr;
   };

@@ -70,7 +70,7 @@ bool Worker::hasRoomFor(const Task& task) const {
 bool Worker::step(const Task* awaited, uint64_t epoch) {
   const bool hadParked = !parked_.empty();
   const bool finishedSome = hadParked && resumeParked();
-  const TaskPtr task = scheduler_.pick(*this, awaited ? awaited->shape.lane : nullptr);
+  const TaskPtr task = scheduler_.pick(*this, awaited ? awaited->shape.stream : 0);
   if (task || finishedSome) {
     count(moves_, 1);
     if (task) runParts(task, awaited, epoch);

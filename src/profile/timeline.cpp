@@ -125,7 +125,7 @@ private:
   std::multimap<Cycle, std::function<void()>> timers_;
   std::vector<Outside> outside_;
   std::vector<std::vector<timing::Engine>> engines_; ///< Of each device.
-  std::map<const void*, uint64_t> streams_;
+  std::map<uint64_t, uint64_t> streams_;             ///< From ids to numbers in order of first use.
   uint64_t sequence_ = 0, launchCount_ = 0;
   std::shared_ptr<Work::Signal> openSignal_;
 
@@ -191,7 +191,7 @@ void Timeline::submit(const TaskPtr& task, std::span<const TaskPtr> after) {
   work.task = task;
   work.sequence = sequence_++;
   work.submitted = isSimulator ? now_ : hostTime_;
-  work.stream = streams_.try_emplace(task->shape.lane, streams_.size()).first->second;
+  work.stream = streams_.try_emplace(task->shape.stream, streams_.size()).first->second;
   work.isQueued = isFromStream;
   for (const TaskPtr& earlier : after) follow(work, earlier);
   route(work, after);

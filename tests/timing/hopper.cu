@@ -112,6 +112,16 @@ void launchInClusters(unsigned* data, unsigned blocks) {
   cudaLaunchKernelEx(&configuration, store, data, 1);
 }
 
+__global__ void nap(unsigned nanoseconds) { __nanosleep(nanoseconds); }
+
+void useBriefStream() {
+  cudaStream_t stream;
+  cudaStreamCreate(&stream);
+  nap<<<1, 1, 0, stream>>>(0);
+  cudaStreamSynchronize(stream);
+  cudaStreamDestroy(stream);
+}
+
 int main(int count, char** arguments) {
   unsigned* data = nullptr;
   cudaMalloc(&data, words * sizeof *data);
@@ -126,6 +136,8 @@ int main(int count, char** arguments) {
     if (word == "neighbours") neighbours<<<4, 32>>>(data);
     if (word == "pair") launchInClusters(data, 2);
     if (word == "four") launchInClusters(data, 4);
+    if (word == "nap") nap<<<1, 1>>>(50'000'000);
+    if (word == "brief") useBriefStream();
     if (word == "bulk") bulk<<<1, 1>>>(data);
     if (word == "products") products<<<1, 128>>>(reinterpret_cast<float*>(data));
     if (word == "texels") fetchTexels(reinterpret_cast<float*>(data));

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import HEDDLE, HeddleTest, main
+from harness import HeddleTest, main
 
 SHARED = tempfile.TemporaryDirectory(prefix="heddle-test-")
 PROGRAM = Path(SHARED.name) / "hopper"
@@ -16,7 +16,7 @@ class Hopper(HeddleTest):
     def setUpClass(cls) -> None:
         source = Path(__file__).with_name("hopper.cu")
         target = "-gencode=arch=compute_90a,code=sm_90a"
-        subprocess.run([HEDDLE, "cc", target, source, "-o", PROGRAM], check=True)
+        subprocess.run(["nvcc", target, source, "-o", PROGRAM], check=True)
 
     def readings(self, words: str, *options: str) -> list[int]:
         result = self.heddle(
@@ -37,6 +37,15 @@ class Hopper(HeddleTest):
             readings = self.readings("race", "--threads", threads)
             outcomes.add((*readings, (self.folder / "out.json").read_text()))
         self.assertEqual(len(outcomes), 1)
+
+    def test_a_new_stream_does_not_take_a_destroyed_ones_number(self) -> None:
+        self.readings("brief brief brief", "--trace", "trace.json")
+        events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+        self.assertEqual(len({event["tid"] for event in events if "nap" in event["name"]}), 3)
+
+    def test_a_sleep_lasts_a_millisecond_at_most(self) -> None:
+        (nanoseconds,) = self.measure("gpu__time_duration.sum", "nap")
+        self.assertAlmostEqual(nanoseconds, 1e6, delta=2e4)
 
     def test_scattered_stores_wait_for_the_l2_slices(self) -> None:
         dense, scattered = self.measure("gpc__cycles_elapsed.max", "dense scattered")
