@@ -107,8 +107,7 @@ Val compute(const ir::Operation& operation, const Vals& x) {
     return direction == Direction::Nearest ? a - x[1] : roundedSum(a, -x[1], direction);
   case Op::FMul: return roundedProduct(a, x[1], direction);
   case Op::Fma:
-    if (operation.type == Type::F16 && !a.builder().host().avx512)
-      return roundedSum(a * x[1], x[2], Direction::Odd); // The product is exact.
+    if (operation.type == Type::F16) return fmaOfHalves(a, x[1], x[2]);
     return roundedFma(a, x[1], x[2], bitsOf(operation.type) == 16 ? Direction::Odd : direction);
   case Op::FDiv:
     if (isApproximate) return approximateQuotient(a, x[1], operation.flush);

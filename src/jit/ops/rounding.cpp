@@ -22,6 +22,9 @@ struct Side {
 
 Val isNegative(Val a) { return less(asInteger(a), asInteger(a).like(0), true); }
 
+/// All ones where the sign is set. Without AVX-512, logic on these is quicker than on conditions.
+Val signMask(Val a) { return shiftRight(asInteger(a), asInteger(a).like(a.bits() - 1), true); }
+
 /// `error` is the exact result less `rounded`, or has its sign.
 Side sideOfError(Val error, Val rounded) {
   const Val outward = select(isNegative(rounded), -error, error);
@@ -103,9 +106,8 @@ Val roundedFma(Val a, Val b, Val c, Direction direction) {
   builder.ifElse(
       direction == Direction::Up ? ~anyLane(~isNearAddend) : builder.integer(1, 0),
       [&] {
-        const Val isBelow = isNegative(roundedFma(-a, b, nearest - c, Direction::Nearest));
-        const Val isInward = isNegative(nearest);
-        result.set(step(nearest, {isBelow & isInward, isBelow & ~isInward}, direction));
+        const Val isBelow = signMask(roundedFma(-a, b, nearest - c, Direction::Nearest));
+        result.set(asFloat(asInteger(nearest) + (isBelow & (signMask(nearest) | 1))));
       },
       [&] {
         const Val product = doubled(a) * doubled(b);
@@ -115,6 +117,22 @@ Val roundedFma(Val a, Val b, Val c, Direction direction) {
       },
       Likelihood::Likely);
   return result.get();
+}
+
+Val fmaOfHalves(Val a, Val b, Val c) {
+  if (hasEmbeddedRounding(a)) return roundedFma(a, b, c, Direction::Odd);
+  // The product is exact, so it does not matter whether the host fuses it.
+  const auto fma = [](Val x, Val y, Val z) {
+    return x.builder().intrinsic("llvm.fmuladd", {x, y, z});
+  };
+  const Val sum = fma(a, b, c);
+  // One of these terms is the error, and the other is 0 or has its sign.
+  const Val error = fma(a, b, c - sum) + (fma(a, b, -sum) + c);
+  const Val outward = fma(error, sum, sum.like(0)), inward = sum.like(-1);
+  // An infinite sum has no error, and steps to the largest single, which is infinite as a half.
+  const Val side = select(less(inward, outward), outward, inward);
+  const Val isInexact = minimum(asInteger(side), asInteger(side).like(1));
+  return asFloat((asInteger(sum) + signMask(side)) | isInexact);
 }
 
 Val roundedQuotient(Val a, Val b, Direction direction) {

@@ -22,6 +22,8 @@ Val magnitude(Val a);
 Val roundedSum(Val a, Val b, Direction direction);
 Val roundedProduct(Val a, Val b, Direction direction);
 Val roundedFma(Val a, Val b, Val c, Direction direction);
+/// On singles that hold halves. The result rounds to the nearest half as the exact one would.
+Val fmaOfHalves(Val a, Val b, Val c);
 Val roundedQuotient(Val a, Val b, Direction direction);
 Val roundedSqrt(Val a, Direction direction);
 Val roundedToSingle(Val a, Direction direction);
