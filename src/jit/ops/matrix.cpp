@@ -104,21 +104,26 @@ public:
     const Fragment& d = fragments_.d;
     const unsigned perRegister = d.elementsPerRegister();
     const unsigned width = host.vectorBits / d.registerBits(), parts = warpLanes / width;
-    std::vector<Sum> sums(size_t{d.registers()} * perRegister * parts);
+    // A batch has the sums of the same rows, so that it alone needs those rows of A.
+    const unsigned perLane = d.registers() * perRegister;
+    std::vector<Sum> sums(size_t{perLane} * parts);
     for (unsigned i = 0; i < sums.size(); ++i)
       for (unsigned lane = 0; lane < width; ++lane)
-        sums[i].elements.push_back(d.element(i % parts * width + lane, i / parts));
+        sums[i].elements.push_back(d.element(i / perLane * width + lane, i % perLane));
 
     // Half of the host's registers hold sums, which is also enough to hide their latency.
     const size_t batch = std::min<size_t>(host.avx512 ? 16 : 8, sums.size());
-    for (size_t first = 0; first < sums.size(); first += batch)
+    hasBatches_ = batch < sums.size();
+    for (size_t first = 0; first < sums.size(); first += batch) {
+      for (auto& [row, kept] : rows_) kept.loaded = {};
       accumulate(std::span(sums).subspan(first, batch));
+    }
 
     Vals registers(d.registers());
-    for (unsigned index = 0; index < sums.size() / parts; ++index) {
+    for (unsigned index = 0; index < perLane; ++index) {
       Vals pieces;
       for (unsigned part = 0; part < parts; ++part)
-        pieces.push_back(sums[index * parts + part].value);
+        pieces.push_back(sums[part * perLane + index].value);
       const Val element = encode(concatenate(pieces));
       Val& word = registers[index / perRegister];
       word = word ? word | element << 16 : element;
@@ -165,7 +170,7 @@ private:
       return MatrixElement{element.row, k, element.product};
     });
     const bool isSparse = fragments_.a.form.style == ir::MatrixStyle::SparseMma;
-    const Val b = isSparse ? sparseRowOfB(sum, k) : rowOfB(sum, k);
+    const Val b = isSparse ? sparseRowOfB(sum, k) : reloaded(rowOfB(sum, k));
     const auto product = operation_.modeAs<ir::MatrixProduct>();
     if (product != ir::MatrixProduct::Multiply)
       return sum.value + arithmetic(Op::PopCount, Type::B32,
@@ -174,6 +179,18 @@ private:
     // The product is exact, so it does not matter whether the host fuses it.
     return asInteger(
         a.builder().intrinsic("llvm.fmuladd", {asFloat(a), asFloat(b), asFloat(sum.value)}));
+  }
+
+  /// Every batch needs all of B. Given the same values, LLVM would run the batches side by side
+  /// and spill their sums.
+  Val reloaded(Val row) {
+    if (!hasBatches_) return row;
+    Builder& builder = row.builder();
+    const Access access{.isVolatile = true};
+    auto& [place, loaded] = rows_[row.raw()];
+    if (!place) builder.store(row, place = builder.allocate(row.type()), access);
+    if (!loaded) loaded = builder.load(row.type(), place, access);
+    return loaded;
   }
 
   Val rowOfB(const Sum& sum, unsigned k) {
@@ -205,6 +222,11 @@ private:
   const ir::MultiplyFragments fragments_;
   Matrix a_, b_, c_;
   Picker metadata_;
+  struct Kept {
+    Val place, loaded; ///< The second is for the batch in hand.
+  };
+  std::map<LLVMValueRef, Kept> rows_;
+  bool hasBatches_ = false;
 };
 
 /// Kernels hold hundreds of these, so each form is one function. It takes a warp's registers in
