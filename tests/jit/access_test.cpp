@@ -41,6 +41,24 @@ TEST(Tables, GiveEachLaneItsEntryUpToTheEndOfMemory) {
   unsetenv("HEDDLE_HOST_CPU");
 }
 
+TEST(Atomics, ReachTheirWordsByIndicesWithTheTopBitSet) {
+  constexpr uint32_t threads = 64;
+  // Each base is as far from the buffer as its indices lead.
+  for (const auto& [type, first] : {std::pair<char, int64_t>{'s', -1000}, {'u', 0x9000'0000}}) {
+    std::vector<uint32_t> counts(threads), expected(threads);
+    const std::string body =
+        fmt::format(R"(mul.lo.u32 %r3, %i, %i; rem.u32 %r3, %r3, 61; add.u32 %r3, %r3, {};
+          mad.wide.{}32 %p, %r3, 4, %b; red.global.add.u32 [%p], %i;)",
+                    first, type);
+    ASSERT_FALSE(TestLaunch(testKernel(body), {1}, {threads})
+                     .buffer(counts)
+                     .value(reinterpret_cast<uint64_t>(counts.data()) - 4 * first)
+                     .run());
+    for (uint32_t i = 0; i < threads; ++i) expected[i * i % 61] += i;
+    EXPECT_EQ(counts, expected) << type;
+  }
+}
+
 TEST(BoundsTests, HoldForTheRightLanesAlsoWhereTheirNumbersWrap) {
   std::string body = R"(mov.u32 %r1, %tid.y; mad.lo.u32 %i, %r1, 16, %r2; mov.u32 %r7, 0;
     mov.b64 {%r3, %r4}, %b; add.u32 %r1, %r1, %r3; add.u32 %r2, %r2, %r3;)";

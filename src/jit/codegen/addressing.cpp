@@ -343,7 +343,11 @@ Addressing::Scattered Addressing::scattered(unsigned overrun) {
   }
   return {allowed.origin ? builder_.offset(allowed.origin, base)
                          : bitcast(base, HostType::pointer()),
-          index, static_cast<unsigned>(indexed->scale), isSafe, harmless};
+          index,
+          static_cast<unsigned>(indexed->scale),
+          isSafe,
+          harmless,
+          indexed->isSigned};
 }
 
 std::optional<Addressing::Table> Addressing::table(unsigned mostBytes) {

@@ -25,7 +25,8 @@ public:
     Val base, index;
     unsigned scale = 1;
     Val isSafe;
-    Val harmless; ///< If `isSafe` and there is no window: an index that can be read.
+    Val harmless;          ///< If `isSafe` and there is no window: an index that can be read.
+    bool isSigned = false; ///< How the index extends. It matters only if not `isSafe`.
   };
   /// `overrun` more bytes are read past each access.
   Scattered scattered(unsigned overrun);

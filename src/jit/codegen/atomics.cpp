@@ -22,16 +22,22 @@ public:
 
   Vals emit() {
     const bool isUniform = values_.isUniform(atomic_.sources[0]);
-    const Addressing::Scattered addresses = addressing_.plainScattered();
+    // Where the runtime has no other address to give, a narrow index will do.
+    const bool isFixed =
+        atomic_.space == ir::Space::Global && addressing_.hasFixedOrigin() && !isUniform;
+    const Addressing::Scattered addresses =
+        isFixed ? addressing_.scattered(0) : addressing_.plainScattered();
     const Val isSafe =
         atomic_.space == ir::Space::Local ? builder_.integer(1, 0) : addresses.isSafe;
-    group_.storeScratch(0, addresses.index);
+    if (!isFixed) group_.storeScratch(0, addresses.index);
     addressing_.insist(isSafe, isUniform);
+    if (isFixed) group_.storeScratch(0, addresses.index);
     for (size_t index = 0; index < operands_.size(); ++index)
       if (operands_[index].lanes() > 1) group_.storeScratch(1 + index, operands_[index]);
     auto pointerOf = [&](Val lane) {
       const Val index = group_.loadScratch(0, HostType::integer(addresses.index.bits()), lane);
-      return builder_.offset(addresses.base, resize(index, 64));
+      return builder_.offset(addresses.base,
+                             resize(index, 64, addresses.isSigned) * addresses.scale);
     };
 
     auto applyAll = [&](bool isContested) {

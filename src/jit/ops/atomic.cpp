@@ -10,18 +10,26 @@ Val floatUpdate(const ir::Operation& operation, ir::Op op, Val old, Val operand)
   // generic op asks for by naming its rounding.
   const bool flush = operation.type == ir::Type::F32 && operation.space != ir::Space::Shared &&
                      operation.rounding == ir::Rounding::Default;
-  auto exact = [&] {
-    return emitFloat({.op = op, .type = operation.type, .flush = flush}, {old, operand});
+  auto exact = [&](Val a, Val b) {
+    return emitFloat({.op = op, .type = operation.type, .flush = flush}, {a, b});
   };
-  if (operation.type != ir::Type::F32 || op != ir::Op::FAdd || old.lanes() != 1) return exact();
+  if (operation.type != ir::Type::F32 || op != ir::Op::FAdd || old.lanes() != 1)
+    return exact(old, operand);
 
   // Flushing and NaNs take most of the code, and no denormal addend can move a sum this large.
   Builder& builder = old.builder();
   const Val sum = asFloat(old) + asFloat(operand);
-  const Variable result(asInteger(sum));
+  const Variable result(sum);
   const Val isOrdinary = less(sum.likeFloat(0x1p-96), builder.intrinsic("llvm.fabs", {sum}));
-  builder.ifThen(~isOrdinary, [&] { result.set(exact()); }, Likelihood::Unlikely);
-  return result.get();
+  // The fences let the usual path keep its operands out of the integer registers.
+  const auto fenced = [&](Val bits) {
+    return builder.intrinsic("llvm.arithmetic.fence", {asFloat(bits)});
+  };
+  builder.ifThen(
+      ~isOrdinary,
+      [&] { result.set(fenced(exact(asInteger(fenced(old)), asInteger(fenced(operand))))); },
+      Likelihood::Unlikely);
+  return asInteger(result.get());
 }
 
 } // namespace

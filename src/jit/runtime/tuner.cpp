@@ -6,7 +6,7 @@ namespace heddle::jit {
 
 namespace {
 
-constexpr double trialTime = 40e3;
+constexpr double trialTime = 40e3, longestTrial = 800e3;
 /// Others wait this long to run alone. When they take over, their caches are cold.
 constexpr double longestShared = 200e3, longestExclusive = 8e6;
 /// A challenger must be this much quicker, or noise would decide.
@@ -28,8 +28,13 @@ Tuner::Slice Tuner::next(Tactics offered, uint64_t blocks, uint64_t gridBlocks) 
   if (launchCost < (champion_ == Tactic::Streaming ? shortestStream / 2 : shortestStream))
     offered.remove(Tactic::Streaming);
   if (!offered.has(champion_)) champion_ = Tactic::Plain;
-  if (stage_ == Stage::Trial && offered.has(challenger_) && challenger_ != champion_)
-    return {challenger_, std::min(blocks, blocksIn(trialTime))};
+  if (stage_ == Stage::Trial && offered.has(challenger_) && challenger_ != champion_) {
+    // A worker that runs alone gains only once it has drawn the data from the others' caches.
+    const double time = challenger_ == Tactic::Exclusive
+                            ? std::clamp(launchCost / 32, trialTime, longestTrial)
+                            : trialTime;
+    return {challenger_, std::min(blocks, blocksIn(time))};
+  }
 
   stage_ = Stage::Working;
   double pause = champion_ == Tactic::Exclusive ? longestExclusive : longestShared;
@@ -61,6 +66,12 @@ void Tuner::judge(Slice trial, double cost) {
   const double reference = blockCost_ * static_cast<double>(trial.blocks);
   Record& record = recordOf(trial.tactic);
   const bool wins = cost < margin * reference;
+  if (wins && trial.tactic == Tactic::Exclusive) {
+    // Its trial is long enough to trust, and each later one would pass the data to another worker.
+    records_.fill({.due = clock_ + longestExclusive, .rest = longestExclusive});
+    champion_ = trial.tactic;
+    return;
+  }
   if (wins && record.hasWon) {
     recordOf(champion_) = {.due = clock_ + 4 * trialTime, .rest = 4 * trialTime};
     champion_ = trial.tactic;

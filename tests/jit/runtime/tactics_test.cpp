@@ -192,6 +192,23 @@ TEST(Tuner, ComesCloseToTheQuickestTacticAndFollowsAChange) {
   EXPECT_LT(tunedTime(tuner, blocks, {1000, 1200, 500}), 1.15 * 500 * blocks);
 }
 
+TEST(Tuner, GivesAWorkerTimeToWarmItsCachesAlone) {
+  Tuner tuner;
+  Tactics offered;
+  offered.add(Tactic::Exclusive);
+  constexpr uint64_t blocks = 10'000, coldBlocks = 20;
+  uint64_t alone = 0;
+  for (uint64_t left = blocks; left != 0;) {
+    const Tuner::Slice slice = tuner.next(offered, left, blocks);
+    const bool isAlone = slice.tactic == Tactic::Exclusive;
+    const uint64_t cold = isAlone ? std::min(slice.blocks, coldBlocks) : slice.blocks;
+    tuner.report(slice, double(4000 * cold + 1000 * (slice.blocks - cold)));
+    alone += isAlone ? slice.blocks : 0;
+    left -= slice.blocks;
+  }
+  EXPECT_GT(alone, blocks * 95 / 100);
+}
+
 TEST(Tuner, RisksNothingOnAFewLongBlocksAndStreamsNoShortLaunch) {
   Tuner few, brief;
   EXPECT_EQ(tunedTime(few, 4, {1e8, 1e9, 1e9}), 4e8);
