@@ -99,6 +99,24 @@ void Values::define(Value value, Val contents, Val mask) {
   if (shape(value).kind == Shape::Guessed) entry.form = guess(shape(value), entry.vector, mask);
 }
 
+Val Values::choose(const Instruction& instruction, Val condition, Val a, Val b) const {
+  const auto isFloat = [](Val bits) {
+    return withoutFloatCast(bits).type().kind == HostType::Float;
+  };
+  if (b.lanes() > 1 || b.bits() < 32) return select(condition, a, b);
+  // A scalar float takes several cycles to reach an integer register.
+  const Instruction* test = definition(instruction.sources[0]);
+  if (test && test->op == Op::FCompare)
+    return isFloat(b) ? asInteger(select(condition, asFloat(a), asFloat(b)))
+                      : select(condition, a, b);
+  if (group_.lanes > 1 || builder_.host().avx512 || !(isFloat(a) || isFloat(b)))
+    return select(condition, a, b);
+  // Such a host has no conditional move of floats, and LLVM would branch if it saw a choice.
+  const Val mask = asInteger(
+      builder_.intrinsic("llvm.arithmetic.fence", {asFloat(resize(condition, b.bits(), true))}));
+  return (a & mask) | (b & ~mask);
+}
+
 Vals Values::compute(const Instruction& instruction, const Vals& sources) const {
   auto symbol = [&] {
     const Val symbols = group_.field(offsetof(Context, symbols), HostType::pointer());
@@ -109,14 +127,7 @@ Vals Values::compute(const Instruction& instruction, const Vals& sources) const 
   };
   switch (instruction.op) {
   case Op::Move: return sources;
-  case Op::Select: {
-    // A scalar float takes several cycles to reach an integer register.
-    const Instruction* test = definition(instruction.sources[0]);
-    if (test && test->op == Op::FCompare && sources[2].lanes() == 1 && sources[2].bits() >= 32 &&
-        withoutFloatCast(sources[2]).type().kind == HostType::Float)
-      return {asInteger(select(sources[0], asFloat(sources[1]), asFloat(sources[2])))};
-    return {select(sources[0], sources[1], sources[2])};
-  }
+  case Op::Select: return {choose(instruction, sources[0], sources[1], sources[2])};
   case Op::Special: return {group_.special(instruction)};
   case Op::ThreadIndex: return {group_.index * group_.lanes};
   case Op::VariableAddress:

@@ -55,6 +55,7 @@ private:
     LinearForm form;
   };
 
+  Val choose(const ir::Instruction& instruction, Val condition, Val a, Val b) const;
   Vals compute(const ir::Instruction& instruction, const Vals& sources) const;
   Vals computeVectors(const ir::Instruction& instruction);
   Val compareRun(const ir::Instruction& compare);
