@@ -28,7 +28,8 @@ public:
   const std::string& folder() const { return folder_; }
 
 private:
-  void trim() const;
+  /// Gives the room that is left.
+  uint64_t trim() const;
 
   std::string folder_;
   uint64_t maxBytes_;

@@ -140,6 +140,18 @@ TEST_F(Cache, DropsTheLeastRecentlyUsedAndNoOtherFiles) {
   EXPECT_TRUE(fs::exists(folder + "/notes.heddle"));
 }
 
+TEST_F(Cache, StaysWithinItsLimitBetweenListings) {
+  constexpr uint64_t limit = 200'000;
+  const DiskCache roomy(folder, limit);
+  for (int key = 0; key < 500; ++key) {
+    roomy.put(std::to_string(key), kilobyte);
+    uint64_t total = 0;
+    for (const std::string& path : filesIn(folder)) total += fs::file_size(path);
+    ASSERT_LE(total, limit) << key;
+    ASSERT_GE(total, std::min<uint64_t>(key * kilobyte.size(), limit * 9 / 10)) << key;
+  }
+}
+
 TEST_F(Cache, ReadersSeeWholeEntriesWhileWritersRaceAndAreKilled) {
   const DiskCache large(folder, 1 << 30);
   const std::string values[] = {std::string(1 << 18, 'a'), std::string(1 << 19, 'b')};
