@@ -48,10 +48,6 @@ void Body::tie(ir::Instruction& instruction, Value old) {
   instruction.sources.push_back(old);
 }
 
-bool isCall(const ir::Operation& operation) {
-  return operation.op == ir::Op::Call || operation.op == ir::Op::CallIndirect;
-}
-
 std::vector<uint32_t> pressureByBlock(const Body& body, const ir::Liveness& liveness, File file) {
   std::vector<uint32_t> pressures;
   std::vector<ir::BlockId> liveIn(body.function.valueCount(), ir::noBlock);

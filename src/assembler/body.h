@@ -52,8 +52,6 @@ private:
   std::map<Register, ir::Value> physicals_;
 };
 
-bool isCall(const ir::Operation& operation);
-
 /// By block, the most virtual registers of `file` that are needed at once.
 std::vector<uint32_t> pressureByBlock(const Body& body, const ir::Liveness& liveness, File file);
 /// The most in any block.

@@ -52,6 +52,10 @@ struct Operation {
   bool operator==(const Operation&) const = default;
 };
 
+constexpr bool isCall(const Operation& operation) {
+  return operation.op == Op::Call || operation.op == Op::CallIndirect;
+}
+
 template <class Mode>
 constexpr uint8_t asMode(Mode mode) {
   return static_cast<uint8_t>(mode);

@@ -95,7 +95,7 @@ private:
   void hoistFrom(const ir::Loop& loop) {
     // A value that lives across a call is spilled, which costs more than most instructions.
     for (const BlockId block : loop.blocks)
-      if (std::ranges::any_of(blocks_[block].instructions, isCall)) return;
+      if (std::ranges::any_of(blocks_[block].instructions, ir::isCall)) return;
     for (size_t i = 0; i < files.size(); ++i) {
       uint32_t peak = 0;
       for (const BlockId block : loop.blocks) peak = std::max(peak, pressures_[i][block]);

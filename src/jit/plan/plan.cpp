@@ -130,7 +130,7 @@ Plan planPrepared(ir::Kernel kernel, const Specialisation& specialisation, const
   layout.isWarpForm = !suitsBlockForm(kernel.entry(), plan);
   layout.mayWait =
       anyInstruction(kernel, [](const ir::Instruction& i) { return i.op == Op::Yield; });
-  layout.hasCalls = anyInstruction(kernel, isCall);
+  layout.hasCalls = anyInstruction(kernel, ir::isCall);
   layout.updatesGlobalMemory = anyInstruction(kernel, updatesGlobalMemory);
   if (!layout.isWarpForm && !mayBeLockstep(kernel))
     hoistLoads(kernel.entry(), Divergence(kernel.entry(), plan.question()));

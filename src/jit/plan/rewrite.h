@@ -32,10 +32,6 @@ inline size_t instructionsIn(const ir::Function& function) {
 /// So large that the time to compile it counts for more than the last of its speed.
 inline bool isLarge(size_t instructions) { return instructions > 1500; }
 
-inline bool isCall(const ir::Instruction& instruction) {
-  return instruction.op == ir::Op::Call || instruction.op == ir::Op::CallIndirect;
-}
-
 /// A load or store that orders nothing.
 inline bool isPlainGlobalAccess(const ir::Instruction& access) {
   return (access.op == ir::Op::Load || access.op == ir::Op::Store) &&
