@@ -112,6 +112,16 @@ void launchInClusters(unsigned* data, unsigned blocks) {
   cudaLaunchKernelEx(&configuration, store, data, 1);
 }
 
+__global__ void halves(unsigned* data) {
+  unsigned pair = threadIdx.x, factor = data[0];
+  measure(0, [&](int) {
+#pragma unroll
+    for (int step = 0; step < 32; ++step)
+      asm volatile("fma.rn.f16x2 %0, %0, %1, %1;" : "+r"(pair) : "r"(factor));
+  });
+  data[1 + threadIdx.x] = pair;
+}
+
 __global__ void nap(unsigned nanoseconds) { __nanosleep(nanoseconds); }
 
 void useBriefStream() {
@@ -136,6 +146,7 @@ int main(int count, char** arguments) {
     if (word == "neighbours") neighbours<<<4, 32>>>(data);
     if (word == "pair") launchInClusters(data, 2);
     if (word == "four") launchInClusters(data, 4);
+    if (word == "halves") halves<<<1, 1024>>>(data);
     if (word == "nap") nap<<<1, 1>>>(50'000'000);
     if (word == "brief") useBriefStream();
     if (word == "bulk") bulk<<<1, 1>>>(data);

@@ -76,6 +76,10 @@ class Hopper(HeddleTest):
         passes = 16 * (64 + 16) * 32 // 128
         self.assertAlmostEqual(clocks, passes, delta=passes / 10)
 
+    def test_pairs_of_halves_go_at_the_rate_of_singles(self) -> None:
+        clocks, _ = self.readings("halves")
+        self.assertAlmostEqual(clocks / 32, 9.95, delta=2)
+
     def test_the_texture_unit_has_a_latency_and_a_rate(self) -> None:
         one_warp, all_warps = self.readings("texels")
         self.assertAlmostEqual(one_warp, 136, delta=15)

@@ -105,7 +105,8 @@ void Decoder::assignPipe(const Instruction& instruction, Decoded& decoded) const
       chip_.timing(opClass == OpClass::Atomic ? OpClass::Global : opClass).throughput;
   if (decoded.role == Role::Warpgroup)
     throughput = std::max(throughput, pipeline.warpgroupThroughput);
-  double results = opClass == OpClass::Matrix ? matrixResults(step) : warpSize * instruction.issues;
+  const double lanes = warpSize * instruction.issues;
+  double results = opClass == OpClass::Matrix ? matrixResults(step) : lanes;
   if (opClass == OpClass::IntMultiply && chip_.isa.wideMultiply &&
       (mentions(instruction, ".WIDE") || mentions(instruction, ".HI")))
     results *= 2;
@@ -139,7 +140,7 @@ void Decoder::assignPipe(const Instruction& instruction, Decoded& decoded) const
                    : opClass == OpClass::Fp32 ? Pipe::Light
                                               : decoded.pipe;
     decoded.busy = decoded.secondBusy =
-        2 * busyTicks(Pipe::Light, results, chip_.timing(OpClass::Fp32).throughput);
+        2 * busyTicks(Pipe::Light, lanes, chip_.timing(OpClass::Fp32).throughput);
   } else if (pipeline.hasLightLanes && !isNvidias(instruction) && opClass <= OpClass::IntAdd) {
     // NVIDIA's code spells these as multiply-adds where that pipe has more room.
     decoded.secondPipe = pipeOf(chip_.timing(OpClass::IntMultiply).unit);
