@@ -36,7 +36,8 @@ PtxOrigin readLineTable(std::string bytes, const std::string& symbol, bool isAlo
   PtxOrigin::Lines lines;
   bool areSourcesUsed = true;
   std::string_view section;
-  for (std::string_view row : split(sass::splitSections(listing)[".text." + symbol], '\n')) {
+  auto sections = sass::splitSections(listing);
+  for (std::string_view row : split(sections[".text." + symbol], '\n')) {
     row = trim(row);
     if (row.starts_with("//## File")) {
       const auto [file, line] = sass::readSourceLine(row);
