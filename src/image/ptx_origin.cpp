@@ -36,8 +36,8 @@ PtxOrigin readLineTable(std::string bytes, const std::string& symbol, bool isAlo
   PtxOrigin::Lines lines;
   bool areSourcesUsed = true;
   std::string_view section;
-  auto sections = sass::splitSections(listing);
-  for (std::string_view row : split(sections[".text." + symbol], '\n')) {
+  const std::string code = ".text." + symbol;
+  for (std::string_view row : split(sass::splitSections(listing)[code], '\n')) {
     row = trim(row);
     if (row.starts_with("//## File")) {
       const auto [file, line] = sass::readSourceLine(row);
