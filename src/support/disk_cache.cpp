@@ -28,8 +28,6 @@ constexpr unsigned formatVersion = 1;
 constexpr uint64_t defaultMaxBytes = uint64_t{256} << 20;
 constexpr std::string_view extension = ".heddle";
 constexpr size_t digestSize = 32;
-/// With more processes than this writing at once, the cache may pass its limit until one looks.
-constexpr uint64_t mostWriters = 32;
 
 std::string entryName(std::string_view key) {
   static const auto* const build = new std::string(fileStamp(ownFile()));
@@ -118,17 +116,10 @@ void DiskCache::put(std::string_view key, std::string_view bytes) const {
   makePrivateFolders(folder_);
   const std::string name = entryName(key);
   replaceFile(folder_ + '/' + name, std::string(bytes) + checksum(name, bytes), 0600);
-
-  // Listing a full cache takes longer than compiling a kernel, so a process that has seen the room
-  // fills its share of it before it looks again.
-  static std::atomic<size_t> seenCache;
-  static std::atomic<int64_t> share;
-  const size_t own = std::hash<std::string>()(folder_) ^ maxBytes_;
-  if (seenCache.exchange(own) != own || (share -= std::ssize(bytes) + int64_t{digestSize}) < 0)
-    share = static_cast<int64_t>(trim() / mostWriters);
+  trim();
 }
 
-uint64_t DiskCache::trim() const {
+void DiskCache::trim() const {
   struct Entry {
     std::pair<time_t, long> used;
     uint64_t size;
@@ -146,13 +137,12 @@ uint64_t DiskCache::trim() const {
         {{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, uint64_t(status.st_size), it->path()});
     total += entries.back().size;
   }
-  if (total <= maxBytes_) return maxBytes_ - total;
+  if (total <= maxBytes_) return;
   std::ranges::sort(entries, {}, &Entry::used);
-  for (auto oldest = entries.begin(); total > maxBytes_ - maxBytes_ / 16; ++oldest) {
+  for (auto oldest = entries.begin(); total > maxBytes_; ++oldest) {
     unlink(oldest->path.c_str());
     total -= oldest->size;
   }
-  return maxBytes_ - total;
 }
 
 } // namespace heddle

@@ -28,8 +28,7 @@ public:
   const std::string& folder() const { return folder_; }
 
 private:
-  /// Gives the room that is left.
-  uint64_t trim() const;
+  void trim() const;
 
   std::string folder_;
   uint64_t maxBytes_;

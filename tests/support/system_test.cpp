@@ -140,7 +140,7 @@ TEST_F(Cache, DropsTheLeastRecentlyUsedAndNoOtherFiles) {
   EXPECT_TRUE(fs::exists(folder + "/notes.heddle"));
 }
 
-TEST_F(Cache, StaysWithinItsLimitBetweenListings) {
+TEST_F(Cache, StaysNearlyFullAndWithinItsLimit) {
   constexpr uint64_t limit = 200'000;
   const DiskCache roomy(folder, limit);
   for (int key = 0; key < 500; ++key) {
