@@ -67,11 +67,7 @@ void Capture::changeFrontier(Stream& stream, const Frontier& nodes, bool keepsOl
   const std::lock_guard lock(orderMutex());
   require(stream.capture_ != nullptr, cudaErrorIllegalState);
   stream.capture_->requireValid();
-  stream.capture_->extend(stream, nodes);
-  if (keepsOld) return;
-  // Only now are the nodes known to be good.
-  stream.frontier_.clear();
-  stream.capture_->extend(stream, nodes);
+  stream.capture_->extend(stream, nodes, keepsOld);
 }
 
 cudaStreamCaptureMode Capture::exchangeMode(cudaStreamCaptureMode mode) {
@@ -133,8 +129,9 @@ void Capture::requireValid() const {
   require(status_ == cudaStreamCaptureStatusActive, cudaErrorStreamCaptureInvalidated);
 }
 
-void Capture::extend(Stream& stream, const Frontier& nodes) const {
+void Capture::extend(Stream& stream, const Frontier& nodes, bool keepsOld) const {
   for (const Node* node : nodes) require(&node->graph == graph_.get());
+  if (!keepsOld) stream.frontier_.clear();
   for (Node* node : nodes)
     if (std::ranges::count(stream.frontier_, node) == 0) stream.frontier_.push_back(node);
 }

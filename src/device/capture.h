@@ -46,7 +46,7 @@ public:
 
 private:
   void requireValid() const;
-  void extend(Stream& stream, const Frontier& nodes) const;
+  void extend(Stream& stream, const Frontier& nodes, bool keepsOld = true) const;
   bool isJoined() const;
   void close();
 
