@@ -103,18 +103,19 @@ Val Values::choose(const Instruction& instruction, Val condition, Val a, Val b) 
   const auto isFloat = [](Val bits) {
     return withoutFloatCast(bits).type().kind == HostType::Float;
   };
-  if (b.lanes() > 1 || b.bits() < 32) return select(condition, a, b);
-  // A scalar float takes several cycles to reach an integer register.
+  const bool isScalar = b.lanes() == 1 && b.bits() >= 32;
   const Instruction* test = definition(instruction.sources[0]);
-  if (test && test->op == Op::FCompare)
-    return isFloat(b) ? asInteger(select(condition, asFloat(a), asFloat(b)))
-                      : select(condition, a, b);
-  if (group_.lanes > 1 || builder_.host().avx512 || !(isFloat(a) || isFloat(b)))
-    return select(condition, a, b);
-  // Such a host has no conditional move of floats, and LLVM would branch if it saw a choice.
-  const Val mask = asInteger(
-      builder_.intrinsic("llvm.arithmetic.fence", {asFloat(resize(condition, b.bits(), true))}));
-  return (a & mask) | (b & ~mask);
+  const bool comparesFloats = test && test->op == Op::FCompare;
+  // A scalar float takes several cycles to reach an integer register.
+  if (isScalar && comparesFloats && isFloat(b))
+    return asInteger(select(condition, asFloat(a), asFloat(b)));
+  // Without AVX-512 floats have no conditional move, and LLVM would branch if it saw a choice.
+  if (isScalar && !comparesFloats && group_.lanes == 1 && !builder_.host().avx512 &&
+      (isFloat(a) || isFloat(b))) {
+    const Val mask = asInteger(fenced(asFloat(resize(condition, b.bits(), true))));
+    return (a & mask) | (b & ~mask);
+  }
+  return select(condition, a, b);
 }
 
 Vals Values::compute(const Instruction& instruction, const Vals& sources) const {

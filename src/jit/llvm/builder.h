@@ -105,6 +105,8 @@ Val resizeFloat(Val a, unsigned bits);
 Val integerToFloat(Val a, unsigned bits, bool isSigned);
 Val floatToInteger(Val a, unsigned bits, bool isSigned);
 Val isNan(Val a);
+/// The float `a`, with nothing that LLVM knows of how it was made.
+Val fenced(Val a);
 
 /// Gives `a` itself if it already has that many lanes.
 Val splat(Val a, unsigned lanes);

@@ -184,6 +184,8 @@ Val withoutFloatCast(Val a) {
 
 Val isNan(Val a) { return compare(LLVMIntNE, LLVMRealUNO, a, a); }
 
+Val fenced(Val a) { return a.builder().intrinsic("llvm.arithmetic.fence", {a}); }
+
 Val select(Val condition, Val a, Val b) {
   const unsigned lanes = std::max({condition.lanes(), a.lanes(), b.lanes()});
   if (const auto known = condition.constant()) return splat(*known != 0 ? a : b, lanes);

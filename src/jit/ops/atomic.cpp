@@ -22,12 +22,9 @@ Val floatUpdate(const ir::Operation& operation, ir::Op op, Val old, Val operand)
   const Variable result(sum);
   const Val isOrdinary = less(sum.likeFloat(0x1p-96), builder.intrinsic("llvm.fabs", {sum}));
   // The fences let the usual path keep its operands out of the integer registers.
-  const auto fenced = [&](Val bits) {
-    return builder.intrinsic("llvm.arithmetic.fence", {asFloat(bits)});
-  };
+  const auto hidden = [](Val bits) { return asInteger(fenced(asFloat(bits))); };
   builder.ifThen(
-      ~isOrdinary,
-      [&] { result.set(fenced(exact(asInteger(fenced(old)), asInteger(fenced(operand))))); },
+      ~isOrdinary, [&] { result.set(fenced(asFloat(exact(hidden(old), hidden(operand))))); },
       Likelihood::Unlikely);
   return asInteger(result.get());
 }

@@ -140,8 +140,7 @@ Val FloatFormat::widen(Val a) const {
   if (a.bits() >= 32) return asFloat(a);
   if (type == Type::BF16) return asFloat(resize(a, 32) << 16);
   // Unfenced, LLVM would move later ops back into halves, which it computes a lane at a time.
-  if (type == Type::F16 && a.builder().host().f16c)
-    return a.builder().intrinsic("llvm.arithmetic.fence", {resizeFloat(asFloat(a), 32)});
+  if (type == Type::F16 && a.builder().host().f16c) return fenced(resizeFloat(asFloat(a), 32));
 
   const FloatFormat single(Type::F32);
   const Val bits = resize(a, 32, true);
