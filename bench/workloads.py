@@ -12,12 +12,12 @@ from statistics import geometric_mean
 from running import BUILD, COLD, HEDDLE, WORKLOADS, build, cost_of, run, select
 
 
-def recorded_launches() -> dict[str, list[float]]:
-    """The warp instructions of each workload's launches on a real H100."""
+def recorded_launches(metric: str = "smsp__inst_executed.sum") -> dict[str, list[float]]:
+    """A metric of each workload's launches on a real H100: by default, warp instructions."""
     counts = defaultdict(list)
     with open(WORKLOADS / "h100.csv", newline="") as table:
         for row in csv.DictReader(table):
-            counts[row["program"]].append(float(row["smsp__inst_executed.sum"]))
+            counts[row["program"]].append(float(row[metric]))
     del counts["empty"]
     return counts
 
@@ -55,11 +55,8 @@ def report_check_memory(only: list[str]) -> bool:
 
     What the H100 read from its DRAM in one launch is the least that the kernel can have touched.
     """
-    touched: dict[str, float] = defaultdict(float)
-    with open(WORKLOADS / "h100.csv", newline="") as table:
-        for row in csv.DictReader(table):
-            name = row["program"]
-            touched[name] = max(touched[name], float(row["dram__bytes_read.sum"]) / 1e6)
+    reads = recorded_launches("dram__bytes_read.sum")
+    touched = {name: max(launches) / 1e6 for name, launches in reads.items()}
     print(f"\n{'heddle check':<20}{'touched MB':>11}{'peak MB':>12}{'limit MB':>12}")
     fits = True
     for name in built_workloads(only):
